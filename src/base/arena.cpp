@@ -1,0 +1,30 @@
+#include "base/arena.h"
+
+namespace kafka_stream {
+
+void Arena::reset() {
+  oversized_.clear();
+  reserved_ = 0;
+  if (blocks_.empty()) return;
+  blocks_.resize(1);
+  next_ = blocks_.front().get();
+  end_ = next_ + block_size;
+  reserved_ = block_size;
+}
+
+char* Arena::allocate_in_new_block(size_t size) {
+  // A large request gets a block of its own, which leaves the rest of the current one usable.
+  if (size > block_size / 4) {
+    oversized_.push_back(std::make_unique_for_overwrite<char[]>(size + padding));
+    reserved_ += size;
+    return oversized_.back().get();
+  }
+  blocks_.push_back(std::make_unique_for_overwrite<char[]>(block_size + padding));
+  reserved_ += block_size;
+  char* start = blocks_.back().get();
+  next_ = start + size;
+  end_ = start + block_size;
+  return start;
+}
+
+}  // namespace kafka_stream

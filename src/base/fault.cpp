@@ -1,0 +1,44 @@
+#include "base/fault.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace kafka_stream {
+namespace {
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(), [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+// PostgreSQL reuses SQLSTATEs for unrelated causes, and its messages are translated, so the function that
+// raised an error is what tells those causes apart.
+bool violates_row_security(const Error& error) {
+  return error.raised_in == "ExecWithCheckOptions";
+}
+
+bool is_environment(const Error& error) {
+  if (error.raised_in == "ExecFindPartition") return true;
+  if (starts_with_any(error.raised_in, {"GetNewTransactionId", "GetNewMultiXactId"})) return true;
+  if (error.sqlstate == sqlstate::insufficient_privilege) return !violates_row_security(error);
+  // Connections, exhausted sequences, read-only mode, rollbacks, resources, locks, operators, I/O.
+  return starts_with_any(error.sqlstate, {"08", "2200H", "25006", "40", "53", "55006", "55P03", "57", "58"});
+}
+
+}  // namespace
+
+Fault fault_in_conversion(const Error& error) {
+  if (is_environment(error)) return Fault::Environment;
+  // A function that an expression calls has gone, or is itself wrong.
+  if (starts_with_any(error.sqlstate, {"3F", "42703", "42883", "42P01"})) return Fault::Unknown;
+  return Fault::Message;
+}
+
+Fault fault_in_write(const Error& error) {
+  if (is_environment(error)) return Fault::Environment;
+  if (violates_row_security(error) || error.raised_in == "exec_stmt_raise") return Fault::Message;
+  // Data exceptions, constraints, other languages' exceptions, check options, sizes, PL/pgSQL's exceptions.
+  if (starts_with_any(error.sqlstate, {"22", "23", "38000", "44", "54000", "P0"})) return Fault::Message;
+  return Fault::Unknown;
+}
+
+}  // namespace kafka_stream

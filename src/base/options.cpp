@@ -1,0 +1,133 @@
+#include "base/options.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/setting.h"
+
+namespace kafka_stream {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The names are in the order of the enumeration.
+template <typename Enum>
+Enum choose(const Setting& setting, std::initializer_list<std::string_view> names) {
+  return static_cast<Enum>(setting.choice({names.begin(), names.size()}));
+}
+
+std::vector<PartitionRange> read_partitions(const Setting& setting) {
+  const std::string list = setting.text();
+  std::vector<PartitionRange> ranges;
+  if (list == "all") return ranges;
+  for (const std::string_view item : split(list, ',')) {
+    const auto ends = split(item, '-');
+    const auto first = parse_integer<int32_t>(ends.front());
+    const auto last = parse_integer<int32_t>(ends.back());
+    if (ends.size() > 2 || !first || !last || *first > *last) {
+      throw setting.invalid("partition numbers and ranges, such as \"0-3,8\"");
+    }
+    ranges.push_back({*first, *last});
+  }
+  return ranges;
+}
+
+std::map<std::string, std::string> read_properties(const Setting& setting) {
+  std::map<std::string, std::string> properties;
+  for (const Field& property : setting.fields()) {
+    if (property.value.is_null()) continue;
+    properties.emplace(property.name,
+                       Setting(concat("property ", in_quotes(property.name)), property.value).text());
+  }
+  return properties;
+}
+
+char read_decimal_separator(const Setting& setting) {
+  const char separator = setting.character();
+  if (separator != '.' && separator != ',') throw setting.invalid(R"("." or ",")");
+  return separator;
+}
+
+struct Declaration {
+  std::string_view name;
+  void (*read)(Options&, const Setting&);
+};
+
+constexpr int64_t unlimited = std::numeric_limits<int32_t>::max();
+
+#define OPTION(member, reading)                                                          \
+  Declaration {                                                                          \
+#member, [](Options & options, const Setting& given) { options.member = (reading); } \
+  }
+
+constexpr std::array declarations{
+    OPTION(workers, static_cast<int>(given.integer(1, 64))),
+    OPTION(partitions, read_partitions(given)),
+    OPTION(batch_rows, given.integer(1, 10'000'000)),
+    OPTION(batch_bytes, given.bytes(1, 1 << 30)),
+    OPTION(batch_timeout, given.duration(1ms, 1h)),
+    OPTION(batch_interval, given.duration(0ms, 1h)),
+    OPTION(on_error, choose<OnError>(given, {"dead_letter", "stop"})),
+    OPTION(max_consecutive_errors, given.integer(1, unlimited)),
+    OPTION(on_data_loss, choose<OnDataLoss>(given, {"stop", "skip"})),
+    OPTION(kafka, read_properties(given)),
+
+    OPTION(delimiter, given.character()),
+    OPTION(quote, given.character()),
+    OPTION(null, given.text()),
+    OPTION(header, given.boolean()),
+    OPTION(csv_columns, given.texts()),
+    OPTION(skip_lines, given.integer(0, unlimited)),
+    OPTION(decimal_separator, read_decimal_separator(given)),
+
+    OPTION(allow_missing_fields, given.boolean()),
+    OPTION(null_as_default, given.boolean()),
+    OPTION(timezone, given.text()),
+    OPTION(date_order, choose<DateOrder>(given, {"dmy", "mdy"})),
+    OPTION(invalid_text, choose<InvalidText>(given, {"reject", "strip", "replace"})),
+    OPTION(filter, given.text()),
+};
+
+#undef OPTION
+
+const Declaration& declaration_of(std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const Declaration& declaration : declarations) {
+    if (declaration.name == name) return declaration;
+    known.push_back(declaration.name);
+  }
+  throw unknown_name("option", name, known);
+}
+
+void check_consistent(const Options& options) {
+  if (options.delimiter == options.quote) {
+    throw Error(sqlstate::invalid_parameter, R"(options "delimiter" and "quote" must differ)");
+  }
+  if (options.null.find_first_of(concat(options.delimiter, options.quote, "\r\n")) != std::string::npos) {
+    throw Error(sqlstate::invalid_parameter,
+                "option \"null\" must not contain the delimiter, the quote or a line ending");
+  }
+}
+
+}  // namespace
+
+bool Options::reads_partition(int32_t partition) const {
+  return partitions.empty() || std::any_of(partitions.begin(), partitions.end(), [&](PartitionRange range) {
+           return range.first <= partition && partition <= range.last;
+         });
+}
+
+Options parse_options(const Value& object) {
+  Options options;
+  if (object.is_null()) return options;
+  for (const Field& option : Setting("options", object).fields()) {
+    const Declaration& declaration = declaration_of(option.name);
+    if (option.value.is_null()) continue;
+    declaration.read(options, Setting(concat("option ", in_quotes(option.name)), option.value));
+  }
+  check_consistent(options);
+  return options;
+}
+
+}  // namespace kafka_stream

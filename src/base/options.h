@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/value.h"
+
+namespace kafka_stream {
+
+enum class OnError { DeadLetter, Stop };
+enum class OnDataLoss { Stop, Skip };
+enum class DateOrder { Dmy, Mdy };
+enum class InvalidText { Reject, Strip, Replace };
+
+struct PartitionRange {
+  int32_t first;
+  int32_t last;
+};
+
+// A stream's options with their defaults. The table in options.cpp declares their names and limits.
+struct Options {
+  int workers = 1;
+  std::vector<PartitionRange> partitions;  // Empty for all.
+  size_t batch_rows = 50'000;
+  size_t batch_bytes = size_t{16} << 20;
+  std::chrono::milliseconds batch_timeout{2000};
+  std::chrono::milliseconds batch_interval{20};
+  OnError on_error = OnError::DeadLetter;
+  int64_t max_consecutive_errors = 1000;
+  OnDataLoss on_data_loss = OnDataLoss::Stop;
+  std::map<std::string, std::string> kafka;
+
+  char delimiter = ',';
+  char quote = '"';
+  std::string null;
+  bool header = false;
+  std::vector<std::string> csv_columns;
+  size_t skip_lines = 0;
+  char decimal_separator = '.';
+
+  bool allow_missing_fields = true;
+  bool null_as_default = false;
+  std::optional<std::string> timezone;  // None to keep the session's.
+  std::optional<DateOrder> date_order;
+  InvalidText invalid_text = InvalidText::Reject;
+  std::optional<std::string> filter;
+
+  bool reads_partition(int32_t partition) const;
+};
+
+// From a JSON object or null. A null member leaves that option at its default.
+Options parse_options(const Value& object);
+
+}  // namespace kafka_stream

@@ -1,0 +1,90 @@
+#include "base/stream_spec.h"
+
+#include <array>
+
+#include "base/setting.h"
+
+namespace kafka_stream {
+namespace {
+
+// Each in the order of its enumeration.
+constexpr std::array<std::string_view, 2> format_names{"json", "csv"};
+constexpr std::array<std::string_view, 1> mode_names{"insert"};
+constexpr std::array<std::string_view, 5> unit_names{"days", "s", "ms", "us", "ns"};
+
+constexpr int largest_scale = 1000;
+
+void read_entry_key(MappingEntry& entry, const Field& key) {
+  const Setting setting(concat(in_quotes(key.name), " of column ", in_quotes(entry.column)), key.value);
+  if (key.name == "source") {
+    entry.source = setting.text();
+  } else if (key.name == "unit") {
+    entry.unit = parse_unit(setting.text());
+  } else if (key.name == "scale") {
+    entry.scale = static_cast<int>(setting.integer(-largest_scale, largest_scale));
+  } else if (key.name == "type") {
+    entry.type = setting.text();
+  } else if (key.name == "expr") {
+    entry.expr = setting.text();
+  } else {
+    throw unknown_name("mapping key", key.name, {"source", "unit", "scale", "type", "expr"});
+  }
+}
+
+}  // namespace
+
+Format parse_format(std::string_view name) {
+  return static_cast<Format>(Setting("format", Value::string(name)).choice(format_names));
+}
+
+Mode parse_mode(std::string_view name) {
+  return static_cast<Mode>(Setting("mode", Value::string(name)).choice(mode_names));
+}
+
+TimeUnit parse_unit(std::string_view name) {
+  return static_cast<TimeUnit>(1 + Setting("unit", Value::string(name)).choice(unit_names));
+}
+
+std::string_view name_of(Format format) {
+  return format_names.at(static_cast<size_t>(format));
+}
+
+std::string_view name_of(Mode mode) {
+  return mode_names.at(static_cast<size_t>(mode));
+}
+
+std::string_view name_of(TimeUnit unit) {
+  return unit_names.at(static_cast<size_t>(unit) - 1);
+}
+
+MappingEntry parse_mapping_entry(std::string_view column, const Value& entry) {
+  MappingEntry parsed;
+  parsed.column = parsed.field_name = column;
+  const Setting setting(concat("the mapping of column ", in_quotes(column)), entry);
+  if (entry.is_null()) {
+    parsed.unmapped = true;
+  } else if (entry.kind() == Kind::String) {
+    parsed.source = setting.text();
+  } else if (entry.kind() == Kind::Record) {
+    for (const Field& key : entry.fields()) {
+      if (!key.value.is_null()) read_entry_key(parsed, key);
+    }
+  } else {
+    throw setting.invalid("a source such as \"$.name\", an object, or null");
+  }
+  if (parsed.expr && (parsed.source || parsed.scale || parsed.unit != TimeUnit::None)) {
+    throw setting.invalid(R"(either "expr" or "source", "unit" and "scale", not both)");
+  }
+  return parsed;
+}
+
+std::vector<MappingEntry> parse_mapping(const Value& mapping) {
+  std::vector<MappingEntry> entries;
+  if (mapping.is_null()) return entries;
+  for (const Field& entry : Setting("mapping", mapping).fields()) {
+    entries.push_back(parse_mapping_entry(entry.name, entry.value));
+  }
+  return entries;
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "base/value.h"
+
+namespace kafka_stream {
+
+enum class Format { Json, Csv };
+enum class Mode { Insert };
+
+// How one column gets its value. A column with no entry takes the field of its own name.
+struct MappingEntry {
+  std::string column;
+  // The name that fields are matched against. It stays the same when the column is renamed.
+  std::string field_name;
+  bool unmapped = false;
+  std::optional<std::string> source;
+  TimeUnit unit = TimeUnit::None;
+  bool unit_inferred = false;  // Fixed by the first plausible value, and not by the user.
+  std::optional<int> scale;
+  std::optional<std::string> type;
+  std::optional<std::string> expr;
+
+  bool operator==(const MappingEntry&) const = default;
+};
+
+// Everything that decides how messages become rows. It holds no OIDs, so it needs no stream or table.
+struct StreamSpec {
+  Format format = Format::Json;
+  Mode mode = Mode::Insert;
+  Options options;
+  std::vector<MappingEntry> mapping;
+  // The field names of CSV that names none itself, as fixed when the stream was made.
+  std::vector<std::string> positions;
+  std::string search_path;  // For the SQL in the mapping and options; empty to keep the session's.
+};
+
+Format parse_format(std::string_view name);
+Mode parse_mode(std::string_view name);
+TimeUnit parse_unit(std::string_view name);
+std::string_view name_of(Format format);
+std::string_view name_of(Mode mode);
+std::string_view name_of(TimeUnit unit);
+
+// Checks the shape of a user's `mapping`. Its columns, sources and SQL are checked by RowBuilder.
+std::vector<MappingEntry> parse_mapping(const Value& mapping);
+MappingEntry parse_mapping_entry(std::string_view column, const Value& entry);
+
+}  // namespace kafka_stream

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace kafka_stream {
+
+enum class Kind : uint8_t {
+  Null,
+  Boolean,
+  Number,  // Exact text in JSON's number grammar.
+  String,  // Meant to be UTF-8, but unchecked: it may hold U+0000 and invalid sequences.
+  Bytes,
+  Array,
+  Record,  // Named fields in message order; a name may repeat.
+};
+
+// What the format knows about a value beyond its kind.
+enum class Logical : uint8_t {
+  None,
+  Untyped,         // A String from a format that has only text, such as CSV: it may spell any type.
+  Instant,         // A Number of `unit`s since 1970 UTC.
+  LocalTimestamp,  // A Number of `unit`s since 1970 in no zone; a date if the unit is days.
+  TimeOfDay,       // A Number of `unit`s since midnight.
+  Duration,        // A Number of `unit`s.
+};
+
+enum class TimeUnit : uint8_t { None, Days, Seconds, Millis, Micros, Nanos };
+
+struct Field;
+
+// A decoded value of any format. It points into an arena or into its message, and owns nothing.
+// An absent field has no Value at all.
+class Value {
+ public:
+  Value() = default;
+
+  static Value boolean(bool truth) { return {Kind::Boolean, nullptr, truth ? 1U : 0U}; }
+  static Value number(std::string_view text) { return {Kind::Number, text.data(), text.size()}; }
+  static Value string(std::string_view text) { return {Kind::String, text.data(), text.size()}; }
+  static Value untyped(std::string_view text) { return string(text).as(Logical::Untyped); }
+  static Value bytes(std::string_view data) { return {Kind::Bytes, data.data(), data.size()}; }
+  static Value array(std::span<const Value> items) { return {Kind::Array, items.data(), items.size()}; }
+  static Value record(std::span<const Field> fields);
+
+  Value as(Logical logical, TimeUnit unit = TimeUnit::None) const {
+    Value annotated = *this;
+    annotated.logical_ = logical;
+    annotated.unit_ = unit;
+    return annotated;
+  }
+
+  Kind kind() const { return kind_; }
+  Logical logical() const { return logical_; }
+  TimeUnit unit() const { return unit_; }
+  bool is_null() const { return kind_ == Kind::Null; }
+
+  // Each of these is for its own kinds only; text() is for Number, String and Bytes.
+  bool truth() const { return size_ != 0; }
+  std::string_view text() const { return {static_cast<const char*>(data_), size_}; }
+  std::span<const Value> items() const { return {static_cast<const Value*>(data_), size_}; }
+  std::span<const Field> fields() const;
+
+ private:
+  Value(Kind kind, const void* data, size_t size)
+      : data_(data), size_(static_cast<uint32_t>(size)), kind_(kind) {}
+
+  const void* data_ = nullptr;
+  uint32_t size_ = 0;
+  Kind kind_ = Kind::Null;
+  Logical logical_ = Logical::None;
+  TimeUnit unit_ = TimeUnit::None;
+};
+
+struct Field {
+  std::string_view name;
+  Value value;
+};
+
+inline Value Value::record(std::span<const Field> fields) {
+  return {Kind::Record, fields.data(), fields.size()};
+}
+
+inline std::span<const Field> Value::fields() const {
+  return {static_cast<const Field*>(data_), size_};
+}
+
+}  // namespace kafka_stream
