@@ -1,0 +1,5 @@
+#include "pg/guard.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+}

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "pg/server.h"
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/value.h"
+
+namespace kafka_stream {
+
+enum class Operation : uint8_t { Write, Delete, Truncate };
+enum class Verdict : uint8_t { Loaded, Skipped, Rejected };
+
+// Columns are indexed by attribute number less one, dropped ones included.
+struct Row {
+  Datum* values;
+  bool* nulls;
+  // One bit a column: the message supplied it, or `expr` computed it. An absent column holds its default if
+  // that is not volatile, and otherwise NULL, but it is the writer that decides what is stored.
+  uint8_t* presence;
+  uint32_t message;  // Its index in the batch.
+  Operation operation;
+
+  static constexpr size_t presence_bytes(size_t columns) { return (columns + 7) / 8; }
+  bool has(size_t column) const { return (presence[column / 8] >> (column % 8) & 1) != 0; }
+};
+
+struct InferredUnit {
+  std::string column;
+  TimeUnit unit;
+  uint32_t message;  // The one that fixed it.
+};
+
+// The rows of consecutive messages, and what became of each message. Datums live in `arena` or in the memory
+// context that was current when it was built.
+struct RowBatch {
+  std::vector<Row> rows;  // In message order.
+  std::vector<Verdict> verdicts;
+  std::vector<uint32_t> first_rows{0};  // For each message, and one more for the end.
+  std::map<uint32_t, Error> rejections;
+  // Set if the message after the last verdict must stop the stream, and not become a dead letter.
+  std::optional<Error> halt;
+  std::vector<InferredUnit> inferred_units;
+  std::set<std::string> unmapped_fields;  // At most 100, each clipped to 100 bytes.
+  Arena arena;
+
+  size_t message_count() const { return verdicts.size(); }
+
+  std::span<const Row> rows_of(size_t first_message, size_t end_message) const {
+    return {rows.data() + first_rows[first_message], rows.data() + first_rows[end_message]};
+  }
+};
+
+}  // namespace kafka_stream

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "pg/server.h"
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "base/message.h"
+#include "base/stream_spec.h"
+#include "rows/row_batch.h"
+
+namespace kafka_stream {
+
+// Runs `work` under the spec's time zone, date order and search path. Make and use a RowBuilder inside it.
+void with_spec_settings(const StreamSpec& spec, const std::function<void()>& work);
+
+// The field names by position that CSV without names gets from this row type, for StreamSpec::positions.
+std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type);
+
+// Building stops after the message that reaches either of these.
+struct BuildLimits {
+  size_t rows = SIZE_MAX;
+  size_t bytes = SIZE_MAX;  // Of the batch's arena and of the current memory context's growth.
+};
+
+// The one pipeline from messages to rows. It lives within one transaction, and the spec must outlive it.
+class RowBuilder {
+ public:
+  // Checks the mapping, its sources and its SQL against the row type.
+  RowBuilder(const StreamSpec& spec, Oid row_type);
+  ~RowBuilder();
+
+  // Fills an empty batch from the start of `messages`. An error that is a message's own fault is its verdict;
+  // one of unknown cause is the batch's `halt`; one of the environment is thrown.
+  void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch);
+
+ private:
+  class Pipeline;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace kafka_stream
