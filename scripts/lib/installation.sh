@@ -1,0 +1,51 @@
+# shellcheck shell=bash disable=SC2154
+# A private copy of a PostgreSQL installation in $state/installation, so that nothing goes into the real one.
+# PostgreSQL finds its files relative to its programs: these are copied, and all else is linked.
+
+# pg_config is left out, as a build that found it on PATH would aim at the copy.
+installation_programs=(postgres initdb pg_ctl pg_isready psql createdb dropdb createuser dropuser pgbench
+    pg_dump pg_dumpall pg_restore pg_basebackup pg_upgrade pg_controldata pg_resetwal vacuumdb)
+
+installation_create() {
+    local copy=$state/installation bindir directory program
+    bindir=$("$pg_config" --bindir)
+    [[ -x $bindir/postgres ]] || die "there is no PostgreSQL server in $bindir: install it or set PG_CONFIG"
+    rm -rf "$copy"
+    mkdir -p "$copy$bindir"
+    for program in "${installation_programs[@]}"; do
+        [[ ! -e $bindir/$program ]] || cp "$bindir/$program" "$copy$bindir/"
+    done
+    for directory in "$("$pg_config" --sharedir)" "$("$pg_config" --pkglibdir)"; do
+        mkdir -p "$copy$directory"
+        cp --recursive --symbolic-link "$directory/." "$copy$directory/"
+    done
+    # An extension installed in the original must be neither used nor written to through a link.
+    find "$copy" -type l \( -name 'kafka_stream.*' -o -name 'kafka_stream--*' \) -delete
+    ln -sfn "$copy$bindir" "$state/bin"
+}
+
+installation_check_origin() {
+    local bindir
+    bindir=$("$pg_config" --bindir)
+    [[ $(readlink "$state/bin") == "$state/installation$bindir" ]] ||
+        die "this sandbox was not made from the PostgreSQL in $bindir: set PG_CONFIG, or run \"$0 down\" first"
+}
+
+# Builds the extension and leaves it in $state/staged, since a running server's library must not be replaced.
+extension_stage() {
+    rm -rf "$state/staged"
+    quietly project_make -j"$(nproc)" install DESTDIR="$state/staged"
+}
+
+# extension_differs PATTERN: whether a staged file with such a name is not the installed one.
+extension_differs() {
+    local file
+    while IFS= read -r -d '' file; do
+        cmp -s "$state/staged/$file" "$state/installation/$file" || return 0
+    done < <(find "$state/staged" -type f -name "$1" -printf '%P\0')
+    return 1
+}
+
+extension_install() {
+    cp --recursive --remove-destination "$state/staged/." "$state/installation/"
+}
