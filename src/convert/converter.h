@@ -28,9 +28,13 @@ class Converter {
   // does not fit throws an Error with the value, the cause and the remedy; the caller adds the column.
   // The session's TimeZone and DateStyle must be the stream's.
   virtual NullableDatum convert(const Value& value, Arena& arena) = 0;
+
+  // Whether this array, found inside another, is one element of the type and not a further dimension.
+  virtual bool takes_whole(const Value& /*array*/) const { return false; }
 };
 
-// For use within the current transaction. `rules` and `options` must outlive the converter.
+// For use within the current transaction. `rules`, `options` and the current memory context must outlive
+// the converter.
 std::unique_ptr<Converter> make_converter(Oid type, int32 typmod, ColumnRules& rules, const Options& options);
 
 }  // namespace kafka_stream

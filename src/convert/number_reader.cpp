@@ -1,0 +1,161 @@
+#include "convert/number_reader.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "convert/binary.h"
+
+extern "C" {
+#include "catalog/pg_type_d.h"
+}
+
+namespace kafka_stream::convert {
+namespace {
+
+constexpr size_t longest_binary_decimal = 1024;
+
+// How many times `mark` sets off three digits in a whole number such as -1,234,567; 0 if it is not one.
+size_t count_thousands_marks(std::string_view text, char mark) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  if (text.size() % 4 == 0 || text.front() == '0') return 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if ((text.size() - i) % 4 == 0 ? text[i] != mark : !is_digit(text[i])) return 0;
+  }
+  return text.size() / 4;
+}
+
+bool parse_respelled(std::string_view text, char separator, Arena& arena, Decimal& number) {
+  const char other = separator == '.' ? ',' : '.';
+  const size_t point = text.find(separator);
+  if (text.find(other) != std::string_view::npos) {
+    const size_t marks = count_thousands_marks(text.substr(0, point), other);
+    // A point that cannot be marking thousands is a decimal point anywhere. A comma may be making a list.
+    if (marks == 0) return other == '.' && parse_decimal(text, number);
+    if (point == std::string_view::npos ? marks == 1 : text.rfind(other) > point) return false;
+  }
+  char* plain = arena.allocate(text.size());
+  char* end = std::remove_copy(text.begin(), text.end(), plain, other);
+  std::replace(plain, end, separator, '.');
+  return parse_decimal({plain, static_cast<size_t>(end - plain)}, number);
+}
+
+// The digits of a big-endian two's complement integer, with its sign.
+std::string spell_integer(std::string_view bytes) {
+  constexpr int limb_digits = 9;
+  constexpr uint64_t limb_base = 1'000'000'000;
+  const bool negative = (bytes.front() & 0x80) != 0;
+  std::vector<uint64_t> limbs{0};  // The least significant first.
+  const auto multiply_and_add = [&limbs](uint64_t factor, uint64_t carry) {
+    for (uint64_t& limb : limbs) {
+      carry += limb * factor;
+      limb = carry % limb_base;
+      carry /= limb_base;
+    }
+    if (carry != 0) limbs.push_back(carry);
+  };
+  for (const char byte : bytes) multiply_and_add(256, static_cast<uint8_t>(negative ? ~byte : byte));
+  if (negative) multiply_and_add(1, 1);
+
+  std::string text = negative ? "-" : "";
+  for (auto limb = limbs.rbegin(); limb != limbs.rend(); ++limb) {
+    const std::string digits = std::to_string(*limb);
+    text.append(limb_digits - digits.size(), '0').append(digits);
+  }
+  return text;
+}
+
+Decimal read_binary(const Value& value, const Value& unscaled, int scale, const Target& target,
+                    Arena& arena) {
+  const std::optional<std::string_view> bytes =
+      unscaled.kind() == Kind::Bytes ? unscaled.text() : decode_base64(unscaled.text(), arena);
+  if (!bytes || bytes->empty()) {
+    throw target.refuse(sqlstate::invalid_text, value, "it is not a base64 decimal")
+        .with_hint(R"(A column with "scale" reads all text as base64. Remove "scale" to read digits.)");
+  }
+  if (bytes->size() > longest_binary_decimal) {
+    throw target.refuse(sqlstate::out_of_range, value,
+                        concat("a binary decimal may have at most ", longest_binary_decimal, " bytes"));
+  }
+  Decimal number;
+  parse_decimal(arena.copy(concat(spell_integer(*bytes), 'e', -int64_t{scale})), number);
+  return number;
+}
+
+// {"scale": 2, "value": "ELM="}, as Debezium writes a numeric that has no declared scale.
+Decimal read_scaled_record(const Value& record, const Target& target, Arena& arena) {
+  std::optional<int> scale;
+  const Value* unscaled = nullptr;
+  for (const auto& [name, value] : record.fields()) {
+    if (name == "scale" && value.kind() == Kind::Number) scale = parse_integer<int>(value.text());
+    if (name == "value" && (value.kind() == Kind::String || value.kind() == Kind::Bytes)) unscaled = &value;
+  }
+  if (record.fields().size() != 2 || !scale || unscaled == nullptr) throw target.wrong_kind(record);
+  // Other producers put digits in an object of this shape, and some digits are valid base64.
+  Decimal digits;
+  if (unscaled->kind() == Kind::String && !target.rules.scale && parse_decimal(unscaled->text(), digits)) {
+    throw target.refuse(sqlstate::invalid_text, record, "its value could be digits or base64")
+        .with_hint(R"(If it is base64, set "scale" to any number in the column's mapping.)");
+  }
+  return read_binary(record, *unscaled, *scale, target, arena);
+}
+
+Error not_a_number(const Value& value, const Target& target, Arena& arena) {
+  const std::string_view text = trim(value.text());
+  const bool expects_comma = target.options.decimal_separator == ',';
+  Decimal other_reading;
+  if (parse_respelled(text, expects_comma ? '.' : ',', arena, other_reading)) {
+    if (expects_comma) {
+      return target.refuse(sqlstate::invalid_text, value, "its point could mark decimals or thousands")
+          .with_hint(R"(The option "decimal_separator" is ",". If the point marks decimals, set it to ".".)");
+    }
+    return target.refuse(sqlstate::invalid_text, value, "its comma could mark decimals")
+        .with_hint(R"(If it does, set the option "decimal_separator" to ",".)");
+  }
+  Error error =
+      target.refuse(sqlstate::invalid_text, value, text.empty() ? "it is empty" : "it is not a number");
+  const bool untyped = value.logical() == Logical::Untyped;
+  if (!text.empty() && (!untyped || text.ends_with('=')) && decode_base64(text, arena)) {
+    error.hint = R"(If it is a base64 decimal, set "scale" in the column's mapping.)";
+  } else if (untyped) {
+    error.hint = R"(If it stands for NULL, set the option "null".)";
+  }
+  return error;
+}
+
+// A composite's `scale` is meant for its decimals, and not for a quoted count beside them.
+bool has_scale(const Target& target) {
+  return target.rules.scale && (!target.in_composite || target.type == NUMERICOID);
+}
+
+}  // namespace
+
+bool parse_number_text(std::string_view text, const Options& options, Arena& arena, Decimal& number) {
+  if (parse_decimal(text, number) && (options.decimal_separator == '.' || number.fraction.empty()))
+    return true;
+  text = trim(text);
+  return text.find_first_not_of("0123456789.,+-eE") == std::string_view::npos &&
+         parse_respelled(text, options.decimal_separator, arena, number);
+}
+
+Decimal read_number(const Value& value, const Target& target, Arena& arena) {
+  Decimal number;
+  switch (value.kind()) {
+    case Kind::Number:
+      if (parse_decimal(value.text(), number) || parse_non_finite(value.text(), number)) return number;
+      throw not_a_number(value, target, arena);
+    case Kind::String:
+      // Text such as 1234 is base64 as well, so one column cannot take both spellings.
+      if (has_scale(target)) break;
+      if (parse_number_text(value.text(), target.options, arena, number)) return number;
+      if (parse_non_finite(trim(value.text()), number)) return number;
+      throw not_a_number(value, target, arena);
+    case Kind::Bytes:
+      if (has_scale(target)) break;
+      throw target.wrong_kind(value).with_hint(R"(If it is a decimal, set "scale" in the column's mapping.)");
+    case Kind::Record: return read_scaled_record(value, target, arena);
+    default: throw target.wrong_kind(value);
+  }
+  return read_binary(value, value, target.rules.scale.value_or(0), target, arena);
+}
+
+}  // namespace kafka_stream::convert
