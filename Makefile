@@ -8,7 +8,7 @@ ifneq ($(filter $(development_targets),$(MAKECMDGOALS)),)
 
 .PHONY: $(development_targets)
 $(development_targets):
-	@PG_CONFIG='$(PG_CONFIG)' '$(root)/scripts/$@'
+	@PG_CONFIG='$(PG_CONFIG)' '$(root)/scripts/$@' $(ARGS)
 
 else
 
@@ -16,12 +16,14 @@ EXTENSION := kafka_stream
 MODULE_big := kafka_stream
 DATA_built := kafka_stream--0.1.0.sql
 NO_INSTALLCHECK := 1
-EXTRA_CLEAN := build/pg* build/core results regression.diffs regression.out
+EXTRA_CLEAN := build results regression.diffs regression.out
 
 server_layers := pg convert rows catalog load worker api
-object_dir := build/pg$(shell $(PG_CONFIG) --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')
+# Each PostgreSQL installation has its own objects, so that changing PG_CONFIG needs no "make clean".
+object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/dev/null | cksum))
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))
-core_library := build/core/libkafka_stream_core.a
+core_dir := $(object_dir)/core
+core_library := $(core_dir)/libkafka_stream_core.a
 SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lstdc++ -lm -pthread
 
 # The JIT has nothing to inline from this module, and bitcode would need clang.
@@ -35,7 +37,8 @@ include $(PGXS)
 
 # Server headers are system headers here, so that the warnings are about our code alone.
 server_flags := -std=c++20 -O2 -g -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -D_GNU_SOURCE \
-	-Wall -Wextra $(if $(WERROR),-Werror) -I$(root)/src -isystem $(includedir_server) -isystem $(includedir)
+	-Wall -Wextra $(if $(WERROR),-Werror) -I$(root)/src \
+	$(addprefix -isystem ,$(includedir_server) $(filter-out /usr/include,$(includedir)))
 
 $(object_dir)/%.o: $(root)/src/%.cpp
 	@mkdir -p $(@D)
@@ -43,18 +46,35 @@ $(object_dir)/%.o: $(root)/src/%.cpp
 
 -include $(OBJS:.o=.d)
 
-$(shlib): $(core_library)
+# Timestamps show neither a removed source nor a change of PG_CONFIG. This list of inputs does.
+install_scripts := $(sort $(wildcard $(root)/sql/install/*.sql))
+build/inputs: FORCE
+	@mkdir -p $(@D)
+	@echo '$(OBJS) $(install_scripts)' | cmp -s - $@ || echo '$(OBJS) $(install_scripts)' > $@
 
-$(core_library): $(root)/CMakeLists.txt $(wildcard $(patsubst %,$(root)/src/%/*,base kafka format mapping))
-	cmake -S '$(root)' -B build/core -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF) --log-level=WARNING
-	+cmake --build build/core --target kafka_stream_core
+$(shlib): $(core_library) build/inputs
+
+# PGXS prefers libraries installed beside PostgreSQL, so the core must be compiled against the same ones.
+configure_core = cmake -S '$(root)' -B $(core_dir) --log-level=WARNING -DCMAKE_PREFIX_PATH='$(dir $(includedir))' \
+	-DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF)
+core_layers := $(addprefix $(root)/src/,base kafka format mapping)
+
+$(core_library): $(root)/CMakeLists.txt $(wildcard $(core_layers) $(core_layers:%=%/*))
+	$(configure_core)
+	+cmake --build $(core_dir) --target kafka_stream_core -- --no-print-directory
 	@touch $@
 
-$(DATA_built): $(sort $(wildcard $(root)/sql/install/*.sql))
-	cat $^ > $@
+$(DATA_built): $(install_scripts) build/inputs
+	cat $(install_scripts) > $@
 
-.PHONY: installcheck
+.PHONY: FORCE unitcheck installcheck
+
+unitcheck: $(core_library)
+	$(configure_core) -DKAFKA_STREAM_TESTS=ON
+	+cmake --build $(core_dir) -- --no-print-directory
+	@'$(root)/scripts/unitcheck' $(core_dir)
+
 installcheck:
-	@PG_CONFIG='$(PG_CONFIG)' '$(root)/scripts/installcheck'
+	@PG_CONFIG='$(PG_CONFIG)' DESTDIR='$(DESTDIR)' '$(root)/scripts/installcheck'
 
 endif

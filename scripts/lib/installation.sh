@@ -46,6 +46,7 @@ extension_differs() {
     return 1
 }
 
+# extension_install DESTDIR
 extension_install() {
-    cp --recursive --remove-destination "$state/staged/." "$state/installation/"
+    cp --recursive --remove-destination "$1/." "$state/installation/"
 }
