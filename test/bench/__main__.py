@@ -1,0 +1,46 @@
+"""The command line."""
+
+import argparse
+
+from . import memory, report, throughput
+from .workloads import MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
+    parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
+    parser.add_argument("--rows", type=positive, default=2_000_000, help="rows in a throughput run")
+    parser.add_argument("--repeats", type=positive, default=3, help="runs of each loader")
+    parser.add_argument("--partitions", type=positive, default=4, help="partitions in a throughput run")
+    parser.add_argument("--backlog-mb", type=positive, default=2048, help="uncompressed backlog in a memory run")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    speeds = [
+        throughput.measure(workload, arguments.rows, arguments.partitions, arguments.repeats)
+        for workload in THROUGHPUT_WORKLOADS
+        if workload.name in arguments.workloads
+    ]
+    peaks = [
+        memory.measure(workload, arguments.backlog_mb)
+        for workload in MEMORY_WORKLOADS
+        if workload.name in arguments.workloads
+    ]
+    report.print_setting()
+    if speeds:
+        report.print_throughput(speeds)
+    if peaks:
+        report.print_memory(peaks)
+
+
+if __name__ == "__main__":
+    main()

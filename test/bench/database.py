@@ -1,0 +1,34 @@
+"""The sandbox's PostgreSQL, and the table that every loader fills."""
+
+from typing import Any
+
+import psycopg
+from psycopg.rows import TupleRow
+
+Connection = psycopg.Connection[TupleRow]
+
+
+def connect() -> Connection:
+    return psycopg.connect(autocommit=True)
+
+
+def scalar(connection: Connection, query: str) -> Any:
+    return connection.execute(query).fetchall()[0][0]
+
+
+def recreate_target(connection: Connection, columns: str) -> None:
+    """Ends with a checkpoint, so that no run pays for the writes of the one before."""
+    connection.execute("DROP TABLE IF EXISTS target")
+    connection.execute(f"CREATE TABLE target ({columns})")
+    connection.execute("CHECKPOINT")
+
+
+def check_row_count(connection: Connection, expected: int) -> None:
+    rows = scalar(connection, "SELECT count(*) FROM target")
+    if rows != expected:
+        raise SystemExit(f"the table has {rows:,} rows instead of {expected:,}")
+
+
+def checksum(connection: Connection) -> int:
+    """Covers every value, and ignores the order of rows."""
+    return int(scalar(connection, "SELECT sum(hashtextextended(target::text, 0)) FROM target"))

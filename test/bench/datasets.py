@@ -1,0 +1,85 @@
+"""Seeded messages, and the columns that they fill."""
+
+import itertools
+import json
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Dataset:
+    format: str
+    columns: str
+    messages: Callable[[], Iterator[bytes]]
+    """An endless supply, the same on every call."""
+
+
+class Order(NamedTuple):
+    id: int
+    city: str
+    amount: str
+    paid: str
+    placed_s: int
+    paid_ms: int
+    shipped_us: int
+
+
+ORDER_COLUMNS = (
+    "id int, city text, amount numeric, paid bool, placed_at timestamptz, paid_at timestamptz, shipped_at timestamptz"
+)
+CITIES = ("Beijing", "Lagos", "São Paulo", "Zürich", "Washington, D.C.", "東京", "Oslo", "Thiruvananthapuram")
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def _orders() -> Iterator[Order]:
+    chance = random.Random(1)
+    placed_s = 1_651_043_583
+    for number in itertools.count(1):
+        placed_s += chance.randrange(20)
+        paid_ms = placed_s * 1000 + chance.randrange(3_600_000)
+        yield Order(
+            id=number,
+            city=f"{chance.choice(CITIES)} {chance.randrange(1000)}",
+            amount=f"{chance.lognormvariate(4, 1.5):.2f}",
+            paid="true" if chance.random() < 0.8 else "false",
+            placed_s=placed_s,
+            paid_ms=paid_ms,
+            shipped_us=paid_ms * 1000 + chance.randrange(259_200_000_000),
+        )
+
+
+def _iso_time(microseconds: int, precision: str) -> str:
+    return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec=precision)
+
+
+def _csv_orders() -> Iterator[bytes]:
+    """Times are in ISO 8601, since COPY cannot read epoch times."""
+    for order in _orders():
+        city = f'"{order.city}"' if "," in order.city else order.city
+        yield (
+            f"{order.id},{city},{order.amount},{order.paid},{_iso_time(order.placed_s * 1_000_000, 'seconds')},"
+            f"{_iso_time(order.paid_ms * 1000, 'milliseconds')},{_iso_time(order.shipped_us, 'microseconds')}"
+        ).encode()
+
+
+def _json_orders() -> Iterator[bytes]:
+    for order in _orders():
+        yield (
+            f'{{"id":{order.id},"city":"{order.city}","amount":{order.amount},"paid":{order.paid},'
+            f'"placed_at":{order.placed_s},"paid_at":{order.paid_ms},"shipped_at":{order.shipped_us}}}'
+        ).encode()
+
+
+def _repetitive_logs() -> Iterator[bytes]:
+    """Shrinks a thousandfold, so a fetch that looks small on the wire is huge in memory."""
+    trace = json.dumps("at Retry.again(Retry.java:17) " * 340)
+    for number in itertools.count(1):
+        yield f'{{"id":{number},"trace":{trace}}}'.encode()
+
+
+CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
+JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
+REPETITIVE_LOGS = Dataset("json", "id int, trace text", _repetitive_logs)

@@ -1,0 +1,73 @@
+"""Results as Markdown tables."""
+
+import os
+import statistics
+
+from . import database, memory, throughput
+
+
+def _print_table(rows: list[dict[str, str]]) -> None:
+    widths = {title: max(len(title), *(len(row[title]) for row in rows)) for title in rows[0]}
+    heading = {title: title for title in widths}
+    rule = {title: "-" * width for title, width in widths.items()}
+    print()
+    for row in [heading, rule, *rows]:
+        print("| " + " | ".join(row[title].ljust(width) for title, width in widths.items()) + " |")
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def _speed(rows: int, seconds: list[float]) -> str:
+    median, slowest, fastest = (rows / 1000 / pick(seconds) for pick in (statistics.median, max, min))
+    return f"{median:,.0f} ({slowest:,.0f}-{fastest:,.0f})"
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / memory.MEGABYTE:,.0f} MB"
+
+
+def print_setting() -> None:
+    with database.connect() as connection:
+        version, fsync, commit = (
+            database.scalar(connection, f"SHOW {name}") for name in ("server_version", "fsync", "synchronous_commit")
+        )
+    print(f"\nPostgreSQL {version}, fsync {fsync}, synchronous_commit {commit}, {len(os.sched_getaffinity(0))} cores")
+
+
+def print_throughput(results: list[throughput.Result]) -> None:
+    print(f"\nThousands of rows a second: the median (and range) of {len(results[0].stream_seconds)} runs")
+    _print_table(
+        [
+            {
+                "Workload": result.workload.name,
+                "Rows": f"{result.rows:,}",
+                "kafka_stream": _speed(result.rows, result.stream_seconds),
+                "Peer": result.workload.peer.name,
+                "Peer's speed": _speed(result.rows, result.peer_seconds),
+                "Ratio": f"{result.ratio:.2f}",
+                "Target": f"{result.workload.target_ratio:g}",
+                "Result": _verdict(result.ratio >= result.workload.target_ratio),
+            }
+            for result in results
+        ]
+    )
+
+
+def print_memory(results: list[memory.Result]) -> None:
+    print("\nThe worker's peak private memory")
+    _print_table(
+        [
+            {
+                "Workload": result.workload.name,
+                "Topic": f"{result.workload.partitions} partitions, {result.workload.compression}",
+                "Backlog": _megabytes(result.backlog_bytes),
+                "Peak": _megabytes(result.peak_bytes),
+                "worker_memory": _megabytes(result.limit_bytes),
+                "Ratio": f"{result.peak_bytes / result.limit_bytes:.2f}",
+                "Result": _verdict(result.peak_bytes <= result.limit_bytes),
+            }
+            for result in results
+        ]
+    )

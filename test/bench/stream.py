@@ -1,0 +1,33 @@
+"""Loading with kafka_stream, on its default settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .database import Connection
+from .topics import Topic
+
+
+@contextmanager
+def created(connection: Connection, topic: Topic, message_format: str, start: bool = True) -> Iterator[None]:
+    connection.execute(
+        "SELECT kafka_stream_create('bench', topic => %s, target => 'target', brokers => %s,"
+        " format => %s, start => %s)",
+        [topic.name, topic.brokers, message_format, start],
+    )
+    try:
+        yield
+    finally:
+        connection.execute("SELECT kafka_stream_drop('bench')")
+
+
+def start(connection: Connection) -> None:
+    connection.execute("SELECT kafka_stream_start('bench')")
+
+
+def wait(connection: Connection) -> None:
+    connection.execute("SELECT kafka_stream_wait('bench', '30 minutes')")
+
+
+def worker_pids(connection: Connection) -> list[int]:
+    query = "SELECT DISTINCT pid FROM kafka_stream.partitions WHERE stream = 'bench' AND pid IS NOT NULL"
+    return [pid for (pid,) in connection.execute(query)]
