@@ -64,7 +64,7 @@ class Reader {
     const char* rest = nullptr;
     const bool at_end = document_.current_location().get(rest) != simdjson::SUCCESS;
     // The padding is not blank, and simdjson may have taken a closing bracket from it.
-    if (!at_end && rest >= indexed_ + text.size()) json_token::container_length(text);
+    if (!at_end && rest >= indexed_ + text.size()) fail_near(rest, "the brackets do not match");
     text.remove_prefix(at_end ? text.size() : rest - indexed_);
     return value;
   }

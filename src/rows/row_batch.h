@@ -18,7 +18,7 @@ namespace kafka_stream {
 enum class Operation : uint8_t { Write, Delete, Truncate };
 enum class Verdict : uint8_t { Loaded, Skipped, Rejected };
 
-// Columns are indexed by attribute number less one, dropped ones included.
+// Columns are indexed by attribute number less one, dropped ones included. Helper fields follow them.
 struct Row {
   Datum* values;
   bool* nulls;
@@ -30,6 +30,14 @@ struct Row {
 
   static constexpr size_t presence_bytes(size_t columns) { return (columns + 7) / 8; }
   bool has(size_t column) const { return (presence[column / 8] >> (column % 8) & 1) != 0; }
+
+  // Stores a value and marks it present.
+  // NOLINTNEXTLINE(readability-make-member-function-const)
+  void set(size_t column, NullableDatum datum) {
+    values[column] = datum.value;
+    nulls[column] = datum.isnull;
+    presence[column / 8] |= 1U << (column % 8);
+  }
 };
 
 struct InferredUnit {

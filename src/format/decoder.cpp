@@ -1,0 +1,61 @@
+#include "format/decoder.h"
+
+#include "base/message.h"
+#include "base/text.h"
+#include "format/csv_decoder.h"
+#include "format/json_decoder.h"
+
+namespace kafka_stream {
+namespace {
+
+bool looks_like_utf16(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return true;
+  const auto is_zero = [&](size_t i) { return bytes[i] == '\0'; };
+  return bytes.size() >= 4 && is_zero(0) != is_zero(1) && is_zero(0) == is_zero(2) &&
+         is_zero(1) == is_zero(3);
+}
+
+}  // namespace
+
+Error expands_too_far() {
+  return Error(sqlstate::limit_exceeded, "message would need more than 1 GiB of memory as rows")
+      .with_hint("Send its records in several messages.");
+}
+
+std::span<const Value> Decoder::decode(std::string_view bytes, Arena& arena) {
+  if (bytes.size() > max_message_bytes) {
+    throw Error(sqlstate::limit_exceeded,
+                concat("message of ", bytes.size(), " bytes is over the limit of 64 MiB"));
+  }
+  return read_records(bytes, arena);
+}
+
+std::string_view Decoder::as_text(std::string_view bytes) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr size_t confluent_prefix_length = 5;
+  if (bytes.starts_with(byte_order_mark)) return bytes.substr(byte_order_mark.size());
+  if (looks_like_utf16(bytes)) {
+    throw Error(sqlstate::invalid_encoding, "message looks like UTF-16 text")
+        .with_hint("Have the producer write UTF-8.");
+  }
+  if (bytes.starts_with('\0') && bytes.size() >= confluent_prefix_length) {
+    throw Error(sqlstate::invalid_encoding, "message starts with a zero byte, and is not text")
+        .with_detail(
+            "That is Confluent's magic byte, which Schema Registry serializers put before a schema id.");
+  }
+  if (bytes.starts_with("\x1F\x8B")) {
+    throw Error(sqlstate::invalid_encoding, "message is compressed with gzip")
+        .with_hint("Have the producer send plain text, and set compression.type to let Kafka compress it.");
+  }
+  return bytes;
+}
+
+std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout) {
+  switch (format) {
+    case Format::Json: return std::make_unique<JsonDecoder>();
+    case Format::Csv: return std::make_unique<CsvDecoder>(options, std::move(layout));
+  }
+  throw Error(sqlstate::internal_error, "unknown format");
+}
+
+}  // namespace kafka_stream

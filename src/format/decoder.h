@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/stream_spec.h"
+#include "base/value.h"
+
+namespace kafka_stream {
+
+// What one message may grow to in memory, as Values or as rows.
+inline constexpr size_t max_expanded_bytes = size_t{1} << 30;
+
+Error expands_too_far();
+
+// Turns one message's bytes into records.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  // `bytes` lie in an Arena. The records point into them, into `arena` and into this decoder. A message with
+  // nothing in it has no records; one that is malformed or too large throws.
+  std::span<const Value> decode(std::string_view bytes, Arena& arena);
+
+ protected:
+  // For text formats: drops a byte order mark, and says what the bytes are if they are plainly not UTF-8.
+  static std::string_view as_text(std::string_view bytes);
+
+ private:
+  virtual std::span<const Value> read_records(std::string_view bytes, Arena& arena) = 0;
+};
+
+// What is expected of CSV lines.
+struct CsvLayout {
+  // A line has exactly these fields. With none, they are named by the header, or else column_1, column_2, ...
+  std::vector<std::string> names;
+  size_t least_fields = 0;  // For lines with neither names nor a header.
+  // Whether a message's first line holds names, and not values. It may throw. Unset, no line does.
+  std::function<bool(std::span<const Field>)> is_header;
+};
+
+// `options` must outlive the decoder.
+std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout = {});
+
+}  // namespace kafka_stream

@@ -1,0 +1,38 @@
+#include "format/json_decoder.h"
+
+#include "base/text.h"
+#include "format/json.h"
+
+namespace kafka_stream {
+namespace {
+
+Error not_an_object(std::string_view content) {
+  Error error(sqlstate::invalid_json, "message is not a JSON object or an array of objects");
+  error.detail = concat("Its text is ", in_quotes(content), ".");
+  if (content.starts_with("\"{") || content.starts_with("\"[")) {
+    error.hint = "The producer seems to encode its JSON twice, which makes it one string.";
+  } else if (content.find_first_of(",;\t|") != std::string_view::npos) {
+    error.hint = "If it is CSV, set format to \"csv\".";
+  }
+  return error;
+}
+
+}  // namespace
+
+std::span<const Value> JsonDecoder::read_records(std::string_view bytes, Arena& arena) {
+  const std::string_view text = as_text(bytes);
+  if (!text.starts_with('{')) {
+    const std::string_view content = trim(text);
+    if (content.empty()) return {};
+    if (content.front() != '{' && content.front() != '[') throw not_an_object(content);
+  }
+  const std::span<const Value> records = parse_json_objects(text, arena);
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (records[i].kind() == Kind::Record) continue;
+    throw Error(sqlstate::invalid_json, concat("element ", i + 1, " of the JSON array is not an object"))
+        .with_detail("Each element of a message's array becomes a row.");
+  }
+  return records;
+}
+
+}  // namespace kafka_stream

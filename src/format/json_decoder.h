@@ -1,0 +1,12 @@
+#pragma once
+
+#include "format/decoder.h"
+
+namespace kafka_stream {
+
+// An object, an array of objects, or objects one after another.
+class JsonDecoder final : public Decoder {
+  std::span<const Value> read_records(std::string_view bytes, Arena& arena) override;
+};
+
+}  // namespace kafka_stream

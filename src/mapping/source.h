@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kafka_stream {
+
+struct PathStep {
+  enum class Kind { Name, Index, Each };
+
+  Kind kind = Kind::Name;
+  std::string name;
+  size_t index = 0;
+
+  bool operator==(const PathStep&) const = default;
+};
+
+using Path = std::vector<PathStep>;
+
+enum class Origin { Record, Key, Value, Topic, Partition, Offset, Timestamp, Headers, Rest };
+
+// Where a column's value comes from: `$.a[0]`, `@key.id`, `@offset`.
+struct Source {
+  Origin origin = Origin::Record;
+  Path path;  // Within the record or the key; for the headers, at most a name.
+};
+
+Source parse_source(std::string_view text);
+
+}  // namespace kafka_stream

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "pg/server.h"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/message.h"
+#include "mapping/selector.h"
+#include "rows/target.h"
+
+namespace kafka_stream {
+
+// The values of the sources that are the same for all of a message's rows: every `@` source but `@rest`.
+class Metadata {
+ public:
+  explicit Metadata(Format format) : format_(format) {}
+
+  // Returns an output's number. The target must outlive this.
+  size_t add(const Target& target);
+
+  void read(const Message& message, std::span<const Value> records, Arena& arena);
+  // Nothing for a header or a part of the key that the message lacks.
+  const std::optional<Value>& operator[](size_t output) const { return outputs_[output].value; }
+
+ private:
+  // Kafka's keys, values and headers are only bytes, so the column's type says how to read them.
+  enum class Reading { Bytes, Text, Json, Other };
+
+  struct Output {
+    const Target* target;
+    Reading reading;
+    size_t key_output;
+    std::optional<Value> value;
+  };
+
+  static Value from_bytes(std::optional<std::string_view> bytes, Reading reading);
+  Value parse_key(const Message& message, Arena& arena) const;
+  std::optional<Value> value_of(const Output& output, const Message& message, std::span<const Value> records,
+                                Arena& arena) const;
+
+  Format format_;
+  std::vector<Output> outputs_;
+  Selector key_parts_;
+  bool wants_key_object_ = false;
+  const Target* first_key_part_ = nullptr;
+  Value key_object_;  // Null unless the key is a JSON object.
+};
+
+}  // namespace kafka_stream

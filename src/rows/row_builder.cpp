@@ -1,0 +1,152 @@
+#include "rows/row_builder.h"
+
+#include "base/fault.h"
+#include "base/text.h"
+#include "format/decoder.h"
+#include "mapping/csv_header.h"
+#include "pg/transaction.h"
+#include "rows/csv_layout.h"
+#include "rows/row_filler.h"
+#include "rows/transform.h"
+
+extern "C" {
+#include "utils/memutils.h"
+}
+
+namespace kafka_stream {
+
+void with_spec_settings(const StreamSpec& spec, const std::function<void()>& work) {
+  std::vector<std::pair<const char*, std::string>> settings{
+      {"DateStyle", spec.options.date_order == DateOrder::Dmy ? "ISO, DMY" : "ISO, MDY"},
+      {"IntervalStyle", "postgres"}};
+  if (spec.options.timezone) settings.emplace_back("TimeZone", *spec.options.timezone);
+  if (!spec.search_path.empty()) settings.emplace_back("search_path", spec.search_path);
+  pg::with_settings(settings, work);
+}
+
+std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type) {
+  return positions_of(resolve_targets(spec, row_type));
+}
+
+class RowBuilder::Pipeline {
+ public:
+  Pipeline(const StreamSpec& spec, Oid row_type)
+      : targets_(resolve_targets(spec, row_type)),
+        decoder_(make_decoder(spec.format, spec.options,
+                              spec.format == Format::Csv ? csv_layout(spec, targets_) : CsvLayout())),
+        filler_(spec, targets_),
+        transform_(spec, targets_) {}
+
+  void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
+    context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
+    filler_.start_batch();
+    batch.rows.reserve(std::min(messages.size(), limits.rows));
+    batch.verdicts.reserve(messages.size());
+    batch.first_rows.reserve(messages.size() + 1);
+    const auto has_more = [&] {
+      if (batch.halt || batch.message_count() == messages.size()) return false;
+      return batch.message_count() == 0 ||
+             (batch.rows.size() < limits.rows && bytes_of(batch) < limits.bytes);
+    };
+    // Rows are only memory, so those made before an error outlive the rollback that the error needs.
+    while (has_more()) {
+      bool in_message = false;
+      try {
+        pg::in_subtransaction([&] {
+          in_message = true;
+          while (has_more()) add_or_reject(messages[batch.message_count()], batch);
+          in_message = false;
+        });
+      } catch (const Error& error) {
+        if (!in_message) throw;
+        settle_failure(error, batch);
+      }
+    }
+    scratch_.reset();
+  }
+
+ private:
+  size_t bytes_of(const RowBatch& batch) const {
+    const size_t context_bytes = MemoryContextMemAllocated(CurrentMemoryContext, false);
+    return batch.arena.reserved_bytes() + context_bytes - std::min(context_bytes, context_bytes_before_);
+  }
+
+  // Throws only what needs a rollback, or is no fault of the message.
+  void add_or_reject(const Message& message, RowBatch& batch) {
+    pg::check_for_interrupts();
+    try {
+      add_rows(message, batch);
+      filler_.keep_inferred_units(batch);
+      finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
+    } catch (const MisorderedHeader& error) {
+      batch.halt = error;
+    } catch (const Error& error) {
+      if (!error.raised_in.empty() || fault_in_conversion(error) == Fault::Environment) throw;
+      settle_failure(error, batch);
+    }
+  }
+
+  void add_rows(const Message& message, RowBatch& batch) {
+    if (!message.value) return;
+    scratch_.reset();
+    const std::span<const Value> records = decoder_->decode(*message.value, scratch_);
+    if (records.empty()) return;
+    filler_.start_message(message, records, scratch_);
+    if (records.size() * (filler_.row_bytes() + sizeof(Row)) > max_expanded_bytes) throw expands_too_far();
+    const size_t bytes_before = bytes_of(batch) + scratch_.reserved_bytes();
+    for (size_t i = 0; i < records.size(); ++i) {
+      pg::check_for_interrupts();
+      try {
+        add_row(records[i], batch);
+      } catch (Error& error) {
+        if (records.size() == 1) throw;
+        error.detail += concat(error.detail.empty() ? "" : " ", "This is in record ", i + 1,
+                               " of the message's ", records.size(), ".");
+        throw;
+      }
+      const size_t bytes = bytes_of(batch) + scratch_.reserved_bytes() + i * sizeof(Row);
+      if (bytes > bytes_before + max_expanded_bytes) throw expands_too_far();
+    }
+  }
+
+  void add_row(const Value& record, RowBatch& batch) {
+    Row row = filler_.fill(record, scratch_, batch);
+    if (transform_.apply(row, batch.arena)) batch.rows.push_back(row);
+  }
+
+  void settle_failure(const Error& error, RowBatch& batch) {
+    batch.rows.resize(batch.first_rows.back());
+    filler_.forget_inferred_units();
+    switch (fault_in_conversion(error)) {
+      case Fault::Environment: throw Error(error);
+      case Fault::Unknown: batch.halt = error; break;
+      case Fault::Message:
+        batch.rejections.emplace(batch.message_count(), error);
+        finish_message(Verdict::Rejected, batch);
+        break;
+    }
+  }
+
+  static void finish_message(Verdict verdict, RowBatch& batch) {
+    batch.verdicts.push_back(verdict);
+    batch.first_rows.push_back(static_cast<uint32_t>(batch.rows.size()));
+  }
+
+  Targets targets_;
+  std::unique_ptr<Decoder> decoder_;
+  RowFiller filler_;
+  Transform transform_;
+  Arena scratch_;
+  size_t context_bytes_before_ = 0;
+};
+
+RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type)
+    : pipeline_(std::make_unique<Pipeline>(spec, row_type)) {}
+
+RowBuilder::~RowBuilder() = default;
+
+void RowBuilder::build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
+  pipeline_->build(messages, limits, batch);
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,167 @@
+#include "rows/row_filler.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "rows/expression.h"
+
+namespace kafka_stream {
+namespace {
+
+Error missing_field(const Target& target) {
+  const std::string wanted = target.feed == Target::Feed::Name
+                                 ? concat("field ", in_quotes(target.field_name))
+                                 : concat("source ", in_quotes(target.entry->source.value_or("")));
+  return Error(sqlstate::data_exception, concat(wanted, " is missing from the message"))
+      .with_hint(
+          R"(To store the default, set the option "allow_missing_fields", or map the column to null.)");
+}
+
+}  // namespace
+
+RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets)
+    : spec_(spec),
+      targets_(targets),
+      row_bytes_(targets.all.size() * (sizeof(Datum) + sizeof(bool)) +
+                 Row::presence_bytes(targets.all.size())),
+      selector_(spec.format == Format::Csv),
+      metadata_(spec.format) {
+  // Converters hold on to their column's rules, so the columns must not move.
+  columns_.reserve(targets.all.size());
+  for (size_t i = 0; i < targets.all.size(); ++i) {
+    const Target& target = targets.all[i];
+    if (target.name.empty()) continue;
+    selector_.note_other_column(target.field_name);
+    if (target.generated || target.feed == Target::Feed::Expression) continue;
+    Column& column = columns_.emplace_back();
+    column.target = &target;
+    column.index = i;
+    try {
+      if (target.feed != Target::Feed::Nothing) connect(column);
+    } catch (Error& error) {
+      error.column = target.name;
+      throw;
+    }
+  }
+}
+
+void RowFiller::connect(Column& column) {
+  const Target& target = *column.target;
+  if (target.takes_from_fields()) {
+    column.input = Input::Field;
+    column.output = target.feed == Target::Feed::Name ? selector_.add_name(target.field_name, target.name)
+                                                      : selector_.add_path(target.source.path, target.name);
+    // An identity column that takes no value from an INSERT says nothing about what messages should hold.
+    takes_from_fields_ |= !target.always_identity;
+  } else if (target.has_source(Origin::Rest)) {
+    column.input = Input::Rest;
+  } else {
+    column.input = Input::Metadata;
+    column.output = metadata_.add(target);
+  }
+  keeps_every_field_ |= target.has_source(Origin::Rest) || target.has_source(Origin::Value) ||
+                        (target.has_source(Origin::Record) && target.source.path.empty());
+  if (target.entry != nullptr) {
+    column.rules = {target.entry->unit, target.entry->unit_inferred, target.entry->scale};
+    column.settled_rules = column.rules;
+  }
+  column.converter = make_converter(target.type, target.typmod, column.rules, spec_.options);
+}
+
+void RowFiller::start_batch() {
+  // Defaults live as long as their batch, and each batch lists its own unmapped fields.
+  for (Column& column : columns_) column.default_value.reset();
+  selector_.forget_last_record();
+}
+
+void RowFiller::start_message(const Message& message, std::span<const Value> records, Arena& scratch) {
+  metadata_.read(message, records, scratch);
+}
+
+Row RowFiller::allocate_row(RowBatch& batch) const {
+  const size_t count = targets_.all.size();
+  char* memory = batch.arena.allocate(row_bytes_);
+  std::memset(memory, 0, row_bytes_);
+  auto* nulls = reinterpret_cast<bool*>(memory + count * sizeof(Datum));
+  std::fill_n(nulls, count, true);
+  return {reinterpret_cast<Datum*>(memory), nulls, reinterpret_cast<uint8_t*>(nulls + count),
+          static_cast<uint32_t>(batch.message_count()), Operation::Write};
+}
+
+Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
+  if (selector_.select(record, scratch) && !keeps_every_field_) {
+    selector_.list_rest(record, scratch, batch.unmapped_fields);
+  }
+  if (takes_from_fields_ && !fills_any_column()) throw fills_no_column(record);
+  Row row = allocate_row(batch);
+  for (Column& column : columns_) {
+    try {
+      switch (column.input) {
+        case Input::None: fill_column(column, std::nullopt, row, batch.arena); break;
+        case Input::Field: fill_column(column, selector_[column.output], row, batch.arena); break;
+        case Input::Metadata: fill_column(column, metadata_[column.output], row, batch.arena); break;
+        case Input::Rest: fill_column(column, selector_.rest(record, scratch), row, batch.arena); break;
+      }
+    } catch (Error& error) {
+      error.column = column.target->name;
+      throw;
+    }
+  }
+  return row;
+}
+
+void RowFiller::fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena) {
+  if (value && !(value->is_null() && spec_.options.null_as_default)) {
+    row.set(column.index, column.converter->convert(*value, arena));
+    has_new_units_ |= column.rules.unit != column.settled_rules.unit;
+    return;
+  }
+  const bool is_wanted = column.input != Input::None && !column.target->always_identity;
+  if (!value && is_wanted && !spec_.options.allow_missing_fields) throw missing_field(*column.target);
+  if (column.index >= targets_.column_count) return;
+  if (!column.default_value) column.default_value = evaluate_default(targets_.relation, column.index);
+  row.values[column.index] = column.default_value->value;
+  row.nulls[column.index] = column.default_value->isnull;
+}
+
+bool RowFiller::fills_any_column() const {
+  return std::any_of(columns_.begin(), columns_.end(), [&](const Column& column) {
+    return column.input == Input::Field && selector_[column.output].has_value();
+  });
+}
+
+Error RowFiller::fills_no_column(const Value& record) const {
+  constexpr size_t most_shown = 8;
+  const std::span<const Field> fields = record.fields();
+  std::vector<std::string> names;
+  for (const Field& field : fields.first(std::min(fields.size(), most_shown)))
+    names.push_back(in_quotes(field.name));
+  Error error(sqlstate::data_exception, "message fills no column");
+  error.detail = fields.empty() ? "It has no fields."
+                                : concat("Its fields are ", join(names, ", "),
+                                         fields.size() > most_shown ? ", ..." : ".");
+  error.hint =
+      spec_.format == Format::Csv && spec_.options.header
+          ? R"(If those are not the header's names, check the options "header" and "skip_lines".)"
+          : R"(Give columns a source in the mapping, such as "$.payload.id", or "$" for the whole record.)";
+  return error;
+}
+
+void RowFiller::keep_inferred_units(RowBatch& batch) {
+  if (!has_new_units_) return;
+  has_new_units_ = false;
+  for (Column& column : columns_) {
+    if (column.rules.unit == column.settled_rules.unit) continue;
+    column.settled_rules = column.rules;
+    batch.inferred_units.push_back(
+        {column.target->name, column.rules.unit, static_cast<uint32_t>(batch.message_count())});
+  }
+}
+
+void RowFiller::forget_inferred_units() {
+  has_new_units_ = false;
+  for (Column& column : columns_) column.rules = column.settled_rules;
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "pg/server.h"
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "convert/converter.h"
+#include "mapping/selector.h"
+#include "rows/metadata.h"
+#include "rows/row_batch.h"
+#include "rows/target.h"
+
+namespace kafka_stream {
+
+// Makes a row from a record: each column gets its converted field or metadata, or else its default.
+class RowFiller {
+ public:
+  // `spec` and `targets` must outlive this.
+  RowFiller(const StreamSpec& spec, const Targets& targets);
+
+  size_t row_bytes() const { return row_bytes_; }
+
+  void start_batch();
+  void start_message(const Message& message, std::span<const Value> records, Arena& scratch);
+  // The row is allocated in the batch, but not added to it.
+  Row fill(const Value& record, Arena& scratch, RowBatch& batch);
+
+  // A unit that a message's values fixed holds only if the message is accepted.
+  void keep_inferred_units(RowBatch& batch);
+  void forget_inferred_units();
+
+ private:
+  enum class Input : uint8_t { None, Field, Metadata, Rest };
+
+  struct Column {
+    const Target* target = nullptr;
+    size_t index = 0;
+    Input input = Input::None;
+    size_t output = 0;  // Of the selector or the metadata.
+    ColumnRules rules;
+    ColumnRules settled_rules;
+    std::unique_ptr<Converter> converter;
+    std::optional<NullableDatum> default_value;
+  };
+
+  void connect(Column& column);
+  Row allocate_row(RowBatch& batch) const;
+  void fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena);
+  bool fills_any_column() const;
+  Error fills_no_column(const Value& record) const;
+
+  const StreamSpec& spec_;
+  const Targets& targets_;
+  size_t row_bytes_;
+  std::vector<Column> columns_;
+  Selector selector_;
+  Metadata metadata_;
+  bool takes_from_fields_ = false;
+  bool keeps_every_field_ = false;
+  bool has_new_units_ = false;
+};
+
+}  // namespace kafka_stream
