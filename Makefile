@@ -55,8 +55,8 @@ build/inputs: FORCE
 $(shlib): $(core_library) build/inputs
 
 # PGXS prefers libraries installed beside PostgreSQL, so the core must be compiled against the same ones.
-configure_core = cmake -S '$(root)' -B $(core_dir) --log-level=WARNING -DCMAKE_PREFIX_PATH='$(dir $(includedir))' \
-	-DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF)
+configure_core = CXX='$(CXX)' cmake -S '$(root)' -B $(core_dir) --log-level=WARNING \
+	-DCMAKE_PREFIX_PATH='$(dir $(includedir))' -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF)
 core_layers := $(addprefix $(root)/src/,base kafka format mapping)
 
 $(core_library): $(root)/CMakeLists.txt $(wildcard $(core_layers) $(core_layers:%=%/*))

@@ -34,7 +34,7 @@ installation_check_origin() {
 # Builds the extension and leaves it in $state/staged, since a running server's library must not be replaced.
 extension_stage() {
     rm -rf "$state/staged"
-    quietly project_make -j"$(nproc)" install DESTDIR="$state/staged"
+    quietly project_make --silent -j"$(nproc)" install DESTDIR="$state/staged"
 }
 
 # extension_differs PATTERN: whether a staged file with such a name is not the installed one.
