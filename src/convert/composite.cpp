@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "convert/unicode.h"
+#include "mapping/field_matcher.h"
 #include "pg/encoding.h"
 
 extern "C" {
@@ -19,20 +20,24 @@ class CompositeConverter final : public TypeConverter {
  public:
   explicit CompositeConverter(const Target& target)
       : TypeConverter(target),
-        descriptor_(pg::call([&] { return lookup_rowtype_tupdesc_copy(target.type, target.typmod); })) {
+        descriptor_(pg::call([&] { return lookup_rowtype_tupdesc_copy(target.type, target.typmod); })),
+        values_(descriptor_->natts),
+        nulls_(std::make_unique<bool[]>(descriptor_->natts)) {
+    std::fill_n(nulls_.get(), descriptor_->natts, true);
     for (int i = 0; i < descriptor_->natts; ++i) {
       const FormData_pg_attribute* attribute = TupleDescAttr(descriptor_, i);
       if (attribute->attisdropped) continue;
       Target part = target.part(attribute->atttypid, attribute->atttypmod);
       part.in_composite = true;
-      attributes_.push_back({i, converter_for(part)});
       names_.push_back(pg::from_server(NameStr(attribute->attname)));
+      attributes_.push_back({i, matcher_.want_column(names_.back()), converter_for(part)});
     }
   }
 
  private:
   struct Attribute {
     int position;  // Dropped attributes count.
+    uint32_t slot;
     ConverterPtr converter;
     Value given{};
   };
@@ -52,13 +57,18 @@ class CompositeConverter final : public TypeConverter {
   }
 
   void take_record(const Value& record) {
-    for (Attribute& attribute : attributes_) attribute.given = {};
-    bool matched = record.fields().empty();
-    for (const Field& field : record.fields()) {
-      const auto name = std::find(names_.begin(), names_.end(), field.name);
-      if (name == names_.end()) continue;
-      attributes_[name - names_.begin()].given = field.value;
-      matched = true;
+    const std::span<const Field> fields = record.fields();
+    matcher_.match(fields);
+    bool matched = fields.empty();
+    for (Attribute& attribute : attributes_) {
+      const FieldMatcher::Match& match = matcher_[attribute.slot];
+      if (match.rival != FieldMatcher::none) {
+        throw target_.refuse(sqlstate::data_exception, record,
+                             concat("its fields ", in_quotes(fields[match.field].name), " and ",
+                                    in_quotes(fields[match.rival].name), " fit the same attribute"));
+      }
+      attribute.given = match.field == FieldMatcher::none ? Value() : fields[match.field].value;
+      matched = matched || match.field != FieldMatcher::none;
     }
     if (matched) return;
     throw target_.refuse(sqlstate::invalid_text, record, "none of its fields names an attribute")
@@ -77,26 +87,27 @@ class CompositeConverter final : public TypeConverter {
   }
 
   Datum form_tuple(Arena& arena) {
-    auto* values = arena.allocate_array<Datum>(descriptor_->natts);
-    auto* nulls = arena.allocate_array<bool>(descriptor_->natts);
-    std::fill_n(nulls, descriptor_->natts, true);
     for (size_t i = 0; i < attributes_.size(); ++i) {
       const Attribute& attribute = attributes_[i];
       try {
         const NullableDatum datum = attribute.converter->convert(attribute.given, arena);
-        values[attribute.position] = datum.value;
-        nulls[attribute.position] = datum.isnull;
+        values_[attribute.position] = datum.value;
+        nulls_[attribute.position] = datum.isnull;
       } catch (Error& error) {
         error.message = concat("attribute ", in_quotes(names_[i]), ": ", error.message);
         throw;
       }
     }
-    return pg::call([&] { return HeapTupleGetDatum(heap_form_tuple(descriptor_, values, nulls)); });
+    return pg::call(
+        [&] { return HeapTupleGetDatum(heap_form_tuple(descriptor_, values_.data(), nulls_.get())); });
   }
 
   TupleDesc descriptor_;
+  std::vector<Datum> values_;
+  std::unique_ptr<bool[]> nulls_;
   std::vector<Attribute> attributes_;
   std::vector<std::string> names_;
+  FieldMatcher matcher_;
 };
 
 }  // namespace

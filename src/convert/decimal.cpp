@@ -1,19 +1,12 @@
 #include "convert/decimal.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "base/text.h"
 
 namespace kafka_stream::convert {
 namespace {
-
-constexpr auto powers_of_ten = [] {
-  std::array<int64_t, FixedPoint::fraction_digits + 1> powers{1};
-  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
 
 std::string_view take_digits(std::string_view& text) {
   size_t count = 0;
@@ -38,10 +31,6 @@ int64_t value_of(std::string_view digits) {
 }
 
 }  // namespace
-
-int64_t power_of_ten(int64_t exponent) {
-  return powers_of_ten[exponent];
-}
 
 int64_t Decimal::first_significant() const {
   int64_t index = 0;

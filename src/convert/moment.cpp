@@ -43,10 +43,10 @@ class Scanner {
       digits = digits * 10 + (rest_.front() - '0');
     }
     if (count <= micro_digits) {
-      micros = static_cast<int32_t>(digits * power_of_ten(micro_digits - count));
+      micros = static_cast<int32_t>(digits * powers_of_ten[micro_digits - count]);
     } else {
       // The server rounds through a double, and a tie must fall the same way here.
-      const double fraction = static_cast<double>(digits) / static_cast<double>(power_of_ten(count));
+      const double fraction = static_cast<double>(digits) / static_cast<double>(powers_of_ten[count]);
       micros = static_cast<int32_t>(std::rint(fraction * USECS_PER_SEC));
     }
     return count > 0;
@@ -69,6 +69,11 @@ bool take_offset_to_end(Scanner& scanner, Moment& moment) {
   int hours = 0;
   int minutes = 0;
   int sign = 1;
+  const bool spaced = scanner.take(' ');
+  if (spaced && scanner.rest() == "UTC") {
+    moment.offset = 0;
+    return true;
+  }
   if (!scanner.take('Z')) {
     if (scanner.take('-')) {
       sign = -1;
@@ -117,7 +122,7 @@ Moment Moment::from_micros(Int128 since_2000, std::optional<int32_t> offset) {
 
 Int128 round_to_precision(Int128 micros, int32 typmod) {
   if (typmod < 0 || typmod >= MAX_TIMESTAMP_PRECISION) return micros;
-  const int64_t step = power_of_ten(MAX_TIMESTAMP_PRECISION - typmod);
+  const int64_t step = powers_of_ten[MAX_TIMESTAMP_PRECISION - typmod];
   return (micros + (micros < 0 ? -step : step) / 2) / step * step;
 }
 

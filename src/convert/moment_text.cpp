@@ -7,6 +7,7 @@
 #include "convert/unicode.h"
 
 extern "C" {
+#include "catalog/pg_type_d.h"
 #include "utils/datetime.h"
 }
 
@@ -58,6 +59,11 @@ class TextReader {
     const std::string_view text = trim(value.text());
     if (text.size() > longest_text) throw failure(DTERR_BAD_FORMAT);
     text_ = server_text(text, target, arena);
+    // The server takes a comma for a space, and might read the fraction in 03:04:05,123 as a year.
+    for (size_t i = 6; i + 1 < text_.size(); ++i) {
+      if (text_[i] == ',' && text_[i - 3] == ':' && text_[i - 6] == ':' && is_digit(text_[i + 1]))
+        text_[i] = '.';
+    }
   }
 
   Moment read() {
@@ -69,7 +75,9 @@ class TextReader {
       has_zone = has_zone || is_zone(tokens, i);
     }
     Moment moment = target_.options.date_order ? read_in_given_order() : read_in_any_order();
-    if (!has_zone && !is_epoch_) moment.offset.reset();
+    // XML's 2024-01-02+01:00 is a day, and not the instant at which it starts.
+    const bool is_day = target_.type == DATEOID && tokens.count == 2 && tokens.types[0] == DTK_DATE;
+    if (!has_zone || is_day) moment.offset.reset();
     return moment;
   }
 
@@ -84,6 +92,9 @@ class TextReader {
         throw refuse("its meaning depends on when it is read")
             .with_hint(R"(The source "@timestamp" gives the time of the message.)");
       }
+      // Older servers let "epoch" and "infinity" override whatever else is written.
+      if (word.type == RESERV && word.meaning != DTK_ZULU && tokens.count > 1)
+        throw failure(DTERR_BAD_FORMAT);
     }
     // PostgreSQL follows POSIX, where GMT+3 is west of Greenwich. Java, JavaScript and people mean east.
     const size_t sign = field.find_first_not_of(letters);
@@ -104,7 +115,11 @@ class TextReader {
     const std::string_view field = tokens.fields[i];
     switch (tokens.types[i]) {
       case DTK_TZ: return true;
-      case DTK_STRING: return look_up(i, field).type == UNKNOWN_FIELD;
+      case DTK_STRING: {
+        // "epoch" and "allballs" are in UTC, though the second alone is just midnight.
+        const int type = look_up(i, field).type;
+        return type == UNKNOWN_FIELD || (type == RESERV && !time_only_);
+      }
       case DTK_DATE:
         if (!is_digit(field.front())) {
           return look_up(i, field.substr(0, field.find_first_not_of(letters))).type != MONTH;
@@ -167,7 +182,6 @@ class TextReader {
       moment = {};
       moment.day = UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE;
       moment.offset = 0;
-      is_epoch_ = true;
     } else if (!time_only_ && !IS_VALID_JULIAN(parts.tm_year, parts.tm_mon, parts.tm_mday)) {
       reading.status = DTERR_FIELD_OVERFLOW;
     } else {
@@ -193,7 +207,6 @@ class TextReader {
   const Value& value_;
   const Target& target_;
   bool time_only_;
-  bool is_epoch_ = false;
   std::string text_;
 };
 

@@ -68,6 +68,12 @@ Decimal read_binary(const Value& value, const Value& unscaled, int scale, const 
                     Arena& arena) {
   const std::optional<std::string_view> bytes =
       unscaled.kind() == Kind::Bytes ? unscaled.text() : decode_base64(unscaled.text(), arena);
+  Decimal number;
+  // Of the words for NaN and the infinities, only one in common use is base64 too.
+  if (unscaled.kind() == Kind::String && (!bytes || unscaled.text() == "Infinity") &&
+      parse_non_finite(unscaled.text(), number)) {
+    return number;
+  }
   if (!bytes || bytes->empty()) {
     throw target.refuse(sqlstate::invalid_text, value, "it is not a base64 decimal")
         .with_hint(R"(A column with "scale" reads all text as base64. Remove "scale" to read digits.)");
@@ -76,7 +82,6 @@ Decimal read_binary(const Value& value, const Value& unscaled, int scale, const 
     throw target.refuse(sqlstate::out_of_range, value,
                         concat("a binary decimal may have at most ", longest_binary_decimal, " bytes"));
   }
-  Decimal number;
   parse_decimal(arena.copy(concat(spell_integer(*bytes), 'e', -int64_t{scale})), number);
   return number;
 }
@@ -108,8 +113,7 @@ Error not_a_number(const Value& value, const Target& target, Arena& arena) {
       return target.refuse(sqlstate::invalid_text, value, "its point could mark decimals or thousands")
           .with_hint(R"(The option "decimal_separator" is ",". If the point marks decimals, set it to ".".)");
     }
-    return target.refuse(sqlstate::invalid_text, value, "its comma could mark decimals")
-        .with_hint(R"(If it does, set the option "decimal_separator" to ",".)");
+    return needs_decimal_comma(value, target);
   }
   Error error =
       target.refuse(sqlstate::invalid_text, value, text.empty() ? "it is empty" : "it is not a number");
@@ -128,6 +132,11 @@ bool has_scale(const Target& target) {
 }
 
 }  // namespace
+
+Error needs_decimal_comma(const Value& value, const Target& target) {
+  return target.refuse(sqlstate::invalid_text, value, "its comma could mark decimals")
+      .with_hint(R"(If it does, set the option "decimal_separator" to ",".)");
+}
 
 bool parse_number_text(std::string_view text, const Options& options, Arena& arena, Decimal& number) {
   if (parse_decimal(text, number) && (options.decimal_separator == '.' || number.fraction.empty()))

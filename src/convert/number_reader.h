@@ -9,6 +9,8 @@ namespace kafka_stream::convert {
 // The number that `text` spells under the option decimal_separator, if it spells exactly one.
 bool parse_number_text(std::string_view text, const Options& options, Arena& arena, Decimal& number);
 
+Error needs_decimal_comma(const Value& value, const Target& target);
+
 // The number that any kind of value stands for. It may point into `value` or `arena`.
 Decimal read_number(const Value& value, const Target& target, Arena& arena);
 

@@ -46,7 +46,7 @@ struct Groups {
 Groups group_digits_of(const Decimal& number, int64_t first, int64_t end, Arena& arena) {
   // Shifts and masks, unlike division, round negative powers down.
   const auto weight_of = [&](int64_t index) { return (number.point() - 1 - index) >> 2; };
-  const auto unit_of = [&](int64_t index) { return power_of_ten((number.point() - 1 - index) & 3); };
+  const auto unit_of = [&](int64_t index) { return powers_of_ten[(number.point() - 1 - index) & 3]; };
   Groups groups;
   groups.weight = weight_of(first - 1);  // Leaves room for a carry.
   groups.count = groups.weight - weight_of(end - 1) + 1;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "convert/input_function.h"
+#include "convert/number_reader.h"
 #include "convert/unicode.h"
 
 extern "C" {
@@ -140,7 +141,7 @@ class IntervalConverter final : public TypeConverter {
     if (!read_count(value, target_, arena, count)) {
       // Under sql_standard, a leading minus would apply to every field.
       const Override style(IntervalStyle, INTSTYLE_POSTGRES);
-      return input_.read(server_text(trim(value.text()), target_, arena), value, arena);
+      return input_.read(with_decimal_points(value, arena), value, arena);
     }
     const Int128 micros = read_span(value, count, target_);
     // A day is not always 24 hours, so days stay days and hours stay hours.
@@ -157,6 +158,17 @@ class IntervalConverter final : public TypeConverter {
     return call_about(value, [&] {
       return DirectFunctionCall2(interval_scale, PointerGetDatum(interval), Int32GetDatum(target_.typmod));
     });
+  }
+
+  // The server takes a comma for a space, and would read "1,5 hours" as a day and five hours.
+  std::string with_decimal_points(const Value& value, Arena& arena) const {
+    std::string text(server_text(trim(value.text()), target_, arena));
+    for (size_t i = 1; i + 1 < text.size(); ++i) {
+      if (text[i] != ',' || !is_digit(text[i - 1]) || !is_digit(text[i + 1])) continue;
+      if (target_.options.decimal_separator != ',') throw needs_decimal_comma(value, target_);
+      text[i] = '.';
+    }
+    return text;
   }
 
   InputFunction input_{target_};

@@ -53,8 +53,12 @@ TimeUnit infer_unit(const Value& value, const Decimal& count, const Target& targ
   const TimeUnit plausible = plausible_unit(count, *size);
   if (rules.unit != TimeUnit::None && plausible == rules.unit) return plausible;
 
-  Moment ignored;
-  if (compact_digits(count, ignored) >= date_digits) throw could_be_compact(value, target);
+  // 2024010203 is an hour in 2024, or a second in 2034. Counts of the present day start with 18 or 19, and
+  // are not doubted for looking like an hour of those centuries.
+  if (Moment compact; compact_digits(count, compact) > 0 &&
+                      (plausible == TimeUnit::None || compact.clock_micros() >= unix_epoch)) {
+    throw could_be_compact(value, target);
+  }
   if (rules.unit != TimeUnit::None) {
     if (plausible == TimeUnit::None) return rules.unit;
     throw needs_unit(value, target,
@@ -116,7 +120,7 @@ Int128 to_micros(const Decimal& count, TimeUnit unit, Rounding rounding) {
   Int128 micros = size->whole * micros_in(unit);
   if (!size->is_whole() || unit == TimeUnit::Nanos) {
     // What is left over is `rest` parts in `parts` of a microsecond.
-    Int128 parts = power_of_ten(FixedPoint::fraction_digits);
+    Int128 parts = powers_of_ten[FixedPoint::fraction_digits];
     Int128 rest = Int128{size->fraction} * micros_in(unit);
     if (unit == TimeUnit::Nanos) {
       micros /= nanos_per_micro;
@@ -142,8 +146,10 @@ Moment read_epoch(const Value& value, const Decimal& count, const Target& target
   TimeUnit unit = stated_unit(value, target);
   if (unit == TimeUnit::None) {
     if (Moment compact; read_compact(value, count, target, compact)) return compact;
-    if (Moment ignored; is_date) {
-      throw compact_digits(count, ignored) > 0 ? could_be_compact(value, target) : needs_unit(value, target);
+    if (is_date) {
+      Moment ignored;
+      throw compact_digits(count, ignored) == date_digits ? could_be_compact(value, target)
+                                                          : needs_unit(value, target);
     }
     unit = infer_unit(value, count, target);
   }
