@@ -21,7 +21,28 @@ installation_create() {
     done
     # An extension installed in the original must be neither used nor written to through a link.
     find "$copy" -type l \( -name 'kafka_stream.*' -o -name 'kafka_stream--*' \) -delete
+    installation_relocates "$copy$bindir" || installation_add_search_paths
     ln -sfn "$copy$bindir" "$state/bin"
+}
+
+# installation_relocates DIRECTORY: whether programs copied there look for their files in the copy.
+installation_relocates() {
+    local libraries
+    cp "$("$pg_config" --bindir)/pg_config" "$1/"
+    libraries=$("$1/pg_config" --pkglibdir)
+    rm "$1/pg_config"
+    [[ $libraries != "$("$pg_config" --pkglibdir)" ]]
+}
+
+# Conda rewrites the paths inside programs, after which they always use the original's files.
+installation_add_search_paths() {
+    local copy=$state/installation
+    grep -qs extension_control_path "$("$pg_config" --sharedir)/postgresql.conf.sample" ||
+        die "this build of PostgreSQL cannot run from a copy; such builds work from version 18"
+    cat >"$copy/search_paths.conf" <<CONF
+dynamic_library_path = '$copy$("$pg_config" --pkglibdir)'
+extension_control_path = '$copy$("$pg_config" --sharedir)'
+CONF
 }
 
 installation_check_origin() {

@@ -30,6 +30,8 @@ unix_socket_directories = '"$socket_directory"'
 shared_preload_libraries = 'kafka_stream'
 timezone = 'UTC'
 CONF
+    [[ ! -e $state/installation/search_paths.conf ]] ||
+        cat "$state/installation/search_paths.conf" >>"$state/pgdata/postgresql.conf"
     echo "$port" >"$state/postgres.port"
 }
 
