@@ -66,7 +66,8 @@ EXCEPTION WHEN OTHERS THEN
     RETURN SQLSTATE || ' ' || SQLERRM;
 END $$;
 SELECT expr, refusal(expr)
-FROM unnest(ARRAY['id + 1', '', '1, 2', '1; SELECT 2', '1 FROM pg_class', '1 AS x', '1) + (2', '*', '$1', '(SELECT 1)',
+FROM unnest(ARRAY['id + 1', '', '1, 2', '1; SELECT 2', '1 FROM pg_class', '1 AS x', '1) + (2', '*', 'reading.*', '(id).*', 'ROW(t.*)',
+                  'DEFAULT', '$1', '(SELECT 1)',
                   'sum(id)', 'rank() OVER ()', 'generate_series(1, 2)', 'nope', 'n + 1', 'twice', 'unit']) AS expr;
 
 -- The time zone and date order hold for the call alone

@@ -150,7 +150,7 @@ Error CsvDecoder::wrong_field_count(const Line& line, std::span<const Line> line
   if (!error.hint.empty() || &line != &lines.front()) return error;
   if (!header.empty() || fits(lines.back().fields.size(), header)) {
     error.hint = R"(If other lines come before the table, set the option "skip_lines".)";
-  } else {
+  } else if (!layout_.names.empty()) {
     error.hint = R"(Name the fields in their order with the option "csv_columns".)";
   }
   return error;

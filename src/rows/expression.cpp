@@ -76,7 +76,10 @@ Node* parse_one_expression(const std::string& sql) {
   if (list_length(select->targetList) == 1 &&
       std::all_of(clauses.begin(), clauses.end(), [](const void* clause) { return clause == nullptr; })) {
     const auto* only = linitial_node(ResTarget, select->targetList);
-    if (only->name == nullptr) return only->val;
+    // Only a SELECT list can expand a star; transformExpr would take it for a name.
+    const bool is_star =
+        IsA(only->val, ColumnRef) && IsA(linitial(castNode(ColumnRef, only->val)->fields), A_Star);
+    if (only->name == nullptr && !is_star) return only->val;
   }
   throw Error(sqlstate::invalid_parameter, concat(in_quotes(sql), " is not a single SQL expression"));
 }

@@ -100,8 +100,8 @@ class RowBuilder::Pipeline {
         add_row(records[i], batch);
       } catch (Error& error) {
         if (records.size() == 1) throw;
-        error.detail += concat(error.detail.empty() ? "" : " ", "This is in record ", i + 1,
-                               " of the message's ", records.size(), ".");
+        error.detail += concat(error.detail.empty() ? "" : " ", "This is record ", i + 1, " of ",
+                               records.size(), " in the message.");
         throw;
       }
       const size_t bytes = bytes_of(batch) + scratch_.reserved_bytes() + i * sizeof(Row);
