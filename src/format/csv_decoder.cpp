@@ -147,7 +147,7 @@ Error CsvDecoder::wrong_field_count(const Line& line, std::span<const Line> line
     error.detail = concat("The fields should be ", in_quotes(join(layout_.names, ", ")), ".");
   }
   error.hint = delimiter_hint();
-  if (!error.hint.empty() || &line != &lines.front()) return error;
+  if (!error.hint.empty() || (&line != &lines.front() && header.size() != 1)) return error;
   if (!header.empty() || fits(lines.back().fields.size(), header)) {
     error.hint = R"(If other lines come before the table, set the option "skip_lines".)";
   } else if (!layout_.names.empty()) {

@@ -32,7 +32,8 @@ void CsvReader::from_libcsv(void* reader, Step step) noexcept {
 }
 
 void CsvReader::add_field(std::string_view content) {
-  if (bytes_left_ < sizeof(Field) + sizeof(Line)) throw expands_too_far();
+  // The open line is also held in a vector, which may be twice its size.
+  if (bytes_left_ < (2 * fields_.size() + 1) * sizeof(Field) + sizeof(Line)) throw expands_too_far();
   bytes_left_ -= sizeof(Field);
   if (fields_.empty()) {
     while (unread_.starts_with('\n') || unread_.starts_with('\r')) unread_.remove_prefix(1);

@@ -200,7 +200,12 @@ Error describe(const Malformed& fault, std::string_view text) {
   if (offset == text.size()) {
     error.detail = "The text ends there.";
   } else {
-    error.detail = concat("The text there is ", in_quotes(clip(text.substr(offset), excerpt_length)), ".");
+    const std::string_view there = clip(text.substr(offset), excerpt_length);
+    error.detail =
+        concat("The text there is ", in_quotes(there.substr(0, there.find_first_of("\r\n", 1))), ".");
+    if (there.starts_with("NaN") || there.starts_with("Infinity") || there.starts_with("-Infinity")) {
+      error.hint = "JSON has no such number. Have the producer put it in quotes.";
+    }
   }
   return error;
 }

@@ -11,6 +11,8 @@ Error not_an_object(std::string_view content) {
   error.detail = concat("Its text is ", in_quotes(content), ".");
   if (content.starts_with("\"{") || content.starts_with("\"[")) {
     error.hint = "The producer seems to encode its JSON twice, which makes it one string.";
+  } else if (content.find("{\"") != std::string_view::npos) {
+    error.hint = "Have the producer send the JSON with no text before it.";
   } else if (content.find_first_of(",;\t|") != std::string_view::npos) {
     error.hint = "If it is CSV, set format to \"csv\".";
   }

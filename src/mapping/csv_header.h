@@ -17,7 +17,7 @@ struct MisorderedHeader : Error {
   explicit MisorderedHeader(Error error) : Error(std::move(error)) {}
 };
 
-// Tells a CSV line that names the columns from a line of values. Case and underscores are ignored.
+// Tells a CSV line that names the columns from a line of values. Names are compared folded.
 class CsvHeader {
  public:
   void add_name(std::string_view name);

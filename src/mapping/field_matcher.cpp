@@ -29,7 +29,7 @@ void fold_name(std::string_view name, std::string& folded) {
       folded += static_cast<char>(byte - 'A' + 'a');
     } else if ((byte & 0x80) != 0 && fold_two_byte_letter(name.substr(i), folded)) {
       ++i;
-    } else if (byte != '_') {
+    } else if (byte != '_' && byte != ' ' && byte != '-') {
       folded += byte;
     }
   }

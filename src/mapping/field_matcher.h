@@ -11,7 +11,7 @@
 
 namespace kafka_stream {
 
-// A name without its underscores and in lower case. `folded` is overwritten.
+// A name in lower case, without underscores, spaces or hyphens. `folded` is overwritten.
 void fold_name(std::string_view name, std::string& folded);
 
 // Finds wanted names among a record's fields. It remembers the last record's names, as the next usually has
@@ -28,7 +28,7 @@ class FieldMatcher {
 
   // Each returns a slot; they count from 0, and asking again gives the same one.
   uint32_t want_exactly(std::string_view name);
-  // Failing a field of this very name, one that differs in case and underscores and fits no other column.
+  // Failing a field of this very name, one that folds alike and fits no other column.
   uint32_t want_column(std::string_view name);
   // A column that takes no field by name. A field that fits it is not meant for a similar column.
   void note_other_column(std::string_view name);

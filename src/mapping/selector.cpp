@@ -22,7 +22,7 @@ Error ambiguous(const Field& first, const Field& second, const std::string& colu
   } else {
     error.message =
         concat("fields ", in_quotes(first.name), " and ", in_quotes(second.name), " are ambiguous");
-    error.detail = "Both match the column when case and underscores are ignored.";
+    error.detail = "Both match the column when case and word separators are ignored.";
     error.hint = "Give the column a source in the mapping.";
   }
   return error;

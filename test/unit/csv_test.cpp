@@ -47,6 +47,8 @@ TEST_F(Csv, HeaderNamesTheFields) {
   options.skip_lines = 2;
   EXPECT_EQ(records("A 5\" title\r\n\r\nx, y ,\n1,2,3"), R"([{"x":"1","y":"2","column_3":"3"}])");
   EXPECT_FAILS_WITH(records("\n\nx,y\n1,2\n3"), "line 5 has 1 field, but the header has 2");
+  options.skip_lines = 0;
+  EXPECT_FAILS_WITH(records("Report\nMarch\nx,y\n1,2"), "skip_lines");
 }
 
 TEST_F(Csv, AWrongCountNamesTheRemedy) {

@@ -92,6 +92,8 @@ TEST(JsonMessage, ErrorsSayWhatAndWhere) {
   EXPECT_FAILS_WITH(records("{\"a\":\"x\ny\"}"), "byte 8: a line break");
   EXPECT_FAILS_WITH(records(R"({"a":1} {"a":"\q"})"), "byte 15: unknown escape");
   EXPECT_FAILS_WITH(records(R"([{},7])"), "element 2");
+  EXPECT_FAILS_WITH(records(R"({"a":NaN})"), "put it in quotes");
+  EXPECT_FAILS_WITH(records(R"(INFO {"a":1,"b":2})"), "no text before it");
   EXPECT_FAILS_WITH(records("1,Beijing"), "format to \"csv\"");
   EXPECT_FAILS_WITH(records(R"("{\"a\":1,\"b\":2}")"), "twice");
   EXPECT_FAILS_WITH(records("\xFF\xFE{\0}\0"s), "UTF-16");

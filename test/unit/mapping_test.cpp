@@ -52,9 +52,11 @@ TEST(Source, RefusesWhatItCannotFollow) {
   EXPECT_FAILS_WITH(parse_source("@ofset"), "\"@offset\"");
 }
 
-TEST_F(Selection, NamesIgnoreCaseAndUnderscores) {
+TEST_F(Selection, NamesIgnoreCaseAndWordSeparators) {
   want({"sensor_name", "имя"});
   EXPECT_EQ(from(R"({"sensorName":1,"ИМЯ":2})"), "1 2");
+  EXPECT_EQ(from(R"({"Sensor Name":1})"), "1 absent");
+  EXPECT_EQ(from(R"({"sensor-name":1})"), "1 absent");
   EXPECT_EQ(from(R"({"x":0,"SENSOR_NAME":3})"), "3 absent");
   EXPECT_EQ(from(R"({"sensorName":1,"SensorName":2,"sensor_name":null})"), "null absent");
 }
