@@ -28,6 +28,7 @@ inline constexpr std::string_view undefined_object = "42704";
 inline constexpr std::string_view duplicate_object = "42710";
 inline constexpr std::string_view wrong_object_type = "42809";
 inline constexpr std::string_view undefined_table = "42P01";
+inline constexpr std::string_view insufficient_resources = "53000";
 inline constexpr std::string_view out_of_memory = "53200";
 inline constexpr std::string_view configuration_limit = "53400";
 inline constexpr std::string_view limit_exceeded = "54000";

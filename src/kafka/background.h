@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+// librdkafka's requests and its shutdown block, some without a limit, so they run on threads of their own.
+// Nothing that runs there may call PostgreSQL.
+namespace kafka_stream::kafka {
+
+// Runs `work`, which must not throw, on a detached thread that takes no signals. Then wakes the process.
+void run_in_background(std::function<void()> work);
+
+// One pipe for the process. It becomes readable when a client has events or background work ends.
+int wakeup_read_fd();
+int wakeup_write_fd();
+void clear_wakeups();
+
+}  // namespace kafka_stream::kafka

@@ -1,0 +1,158 @@
+#include "kafka/client.h"
+
+#include <atomic>
+#include <utility>
+
+#include "kafka/background.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+constexpr size_t most_debug_lines = 10'000;
+// Closing has no time limit, so a broker that made it hang could otherwise pile up threads without bound.
+constexpr int most_closing_clients = 2048;
+
+std::atomic<int> closing_clients{0};
+
+Conf make_conf(const Properties& properties) {
+  static const Properties defaults{
+      {"client.id", "kafka_stream"},
+      // Assigning needs a group's name. The group is never joined.
+      {"group.id", "kafka_stream"},
+      {"enable.auto.commit", "false"},
+      {"enable.auto.offset.store", "false"},
+      // Any other choice would skip or repeat messages silently.
+      {"auto.offset.reset", "error"},
+      {"isolation.level", "read_committed"},
+      {"check.crcs", "true"},
+      // These events tell how far transaction markers and aborted messages reach.
+      {"enable.partition.eof", "true"},
+      {"log.queue", "true"},
+      {"socket.keepalive.enable", "true"},
+      {"socket.nagle.disable", "true"},
+      {"reconnect.backoff.max.ms", "2000"},
+      {"fetch.error.backoff.ms", "100"},
+  };
+  Conf conf(rd_kafka_conf_new());
+  for (const Properties* layer : {&defaults, &properties}) {
+    for (const auto& [name, value] : *layer) set_property(conf.get(), name, value);
+  }
+  return conf;
+}
+
+void close_in_background(Client* client) noexcept {
+  const auto close = [client] {
+    delete client;
+    --closing_clients;
+  };
+  ++closing_clients;
+  try {
+    run_in_background(close);
+  } catch (...) {
+    close();
+  }
+}
+
+// librdkafka ends its reasons with timings, which would make one lasting failure look like many.
+std::string without_timings(std::string_view reason) {
+  return std::string(reason.substr(0, reason.rfind(" (after ")));
+}
+
+}  // namespace
+
+std::shared_ptr<Client> Client::open(const Properties& properties) {
+  if (closing_clients > most_closing_clients) {
+    throw Error(sqlstate::insufficient_resources, "too many Kafka connections are still closing");
+  }
+  return {new Client(properties), close_in_background};
+}
+
+Client::Client(const Properties& properties)
+    : brokers_(properties.at("bootstrap.servers")), debugging_(properties.contains("debug")) {
+  const int wakeup = wakeup_write_fd();
+  Conf conf = make_conf(properties);
+  rd_kafka_conf_set_opaque(conf.get(), this);
+  rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  rd_kafka_conf_set_log_cb(conf.get(), on_log);
+
+  ErrorText cause{};
+  handle_ = rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), cause.data(), cause.size());
+  if (handle_ == nullptr) {
+    throw Error(sqlstate::connection_failure, concat("could not create a Kafka client: ", cause.data()));
+  }
+  [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
+  rd_kafka_set_log_queue(handle_, nullptr);
+  messages_.reset(rd_kafka_queue_get_consumer(handle_));
+  events_.reset(rd_kafka_queue_get_main(handle_));
+  for (const Queue* queue : {&messages_, &events_})
+    rd_kafka_queue_io_event_enable(queue->get(), wakeup, "k", 1);
+}
+
+Client::~Client() {
+  messages_.reset();
+  events_.reset();
+  rd_kafka_destroy(handle_);
+}
+
+void Client::serve_events() {
+  rd_kafka_poll(handle_, 0);
+}
+
+std::vector<std::string> Client::take_debug_lines() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(debug_lines_, {});
+}
+
+std::optional<std::chrono::steady_clock::duration> Client::time_disconnected() const {
+  const std::lock_guard lock(mutex_);
+  if (!disconnected_at_) return std::nullopt;
+  return std::chrono::steady_clock::now() - *disconnected_at_;
+}
+
+void Client::note_answer() {
+  const std::lock_guard lock(mutex_);
+  disconnected_at_.reset();
+  last_cause_.clear();
+}
+
+Error Client::failure(rd_kafka_resp_err_t code) const {
+  const std::lock_guard lock(mutex_);
+  const bool is_brokers_answer = code > RD_KAFKA_RESP_ERR_NO_ERROR;
+  if (is_brokers_answer) {
+    return {sqlstate::connection_failure,
+            concat("Kafka at ", in_quotes(brokers_), " refused a request: ", rd_kafka_err2str(code))};
+  }
+  return Error(sqlstate::connection_failure,
+               concat("could not reach the Kafka brokers at ", in_quotes(brokers_), ": ",
+                      last_cause_.empty() ? rd_kafka_err2str(code) : last_cause_))
+      .with_hint(
+          "Check that the brokers are up, and that this server can reach the addresses they advertise.");
+}
+
+void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void* self) noexcept {
+  auto& client = *static_cast<Client*>(self);
+  const std::lock_guard lock(client.mutex_);
+  if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+    if (!client.disconnected_at_) client.disconnected_at_ = std::chrono::steady_clock::now();
+    return;
+  }
+  try {
+    client.last_cause_ = without_timings(reason);
+  } catch (const std::bad_alloc&) {
+    client.last_cause_.clear();
+  }
+}
+
+void Client::on_log(const rd_kafka_t* handle, int /*level*/, const char* facility,
+                    const char* line) noexcept {
+  auto& client = *static_cast<Client*>(rd_kafka_opaque(handle));
+  const std::lock_guard lock(client.mutex_);
+  if (!client.debugging_ || client.debug_lines_.size() >= most_debug_lines) return;
+  try {
+    client.debug_lines_.push_back(concat(facility, ' ', line));
+  } catch (const std::bad_alloc&) {
+    client.debug_lines_.clear();
+  }
+}
+
+}  // namespace kafka_stream::kafka

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "kafka/handles.h"
+#include "kafka/settings.h"
+
+namespace kafka_stream::kafka {
+
+// A librdkafka consumer handle and what it has said about its connections. Safe to share between threads.
+class Client {
+ public:
+  // Returns at once. When the last owner lets go, the client is closed in the background.
+  static std::shared_ptr<Client> open(const Properties& properties);
+
+  ~Client();
+
+  rd_kafka_t* handle() const { return handle_; }
+  rd_kafka_queue_t* message_queue() const { return messages_.get(); }
+
+  // Takes in the library's errors and log lines. Call it whenever the process is woken.
+  void serve_events();
+  std::vector<std::string> take_debug_lines();
+
+  // How long ago every connection was lost, if no request has been answered since.
+  std::optional<std::chrono::steady_clock::duration> time_disconnected() const;
+  void note_answer();
+
+  // The error for a failed request, with the cause that the connections last gave.
+  Error failure(rd_kafka_resp_err_t code) const;
+
+ private:
+  explicit Client(const Properties& properties);
+
+  static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self) noexcept;
+  static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) noexcept;
+
+  const std::string brokers_;
+  const bool debugging_;
+  rd_kafka_t* handle_ = nullptr;
+  Queue messages_;
+  Queue events_;
+
+  mutable std::mutex mutex_;
+  std::string last_cause_;
+  std::optional<std::chrono::steady_clock::time_point> disconnected_at_;
+  std::vector<std::string> debug_lines_;
+};
+
+}  // namespace kafka_stream::kafka

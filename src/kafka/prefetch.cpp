@@ -1,0 +1,62 @@
+#include "kafka/prefetch.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include <algorithm>
+
+namespace kafka_stream::kafka {
+namespace {
+
+constexpr size_t smallest_fetch = size_t{4} << 10;
+constexpr size_t largest_fetch = size_t{1} << 20;
+constexpr size_t fetch_step = 4;
+constexpr int starved_batches_to_grow = 8;
+
+}  // namespace
+
+bool Prefetch::set_budget(size_t bytes) {
+  // Halving and doubling, so that streams coming and going seldom disturb their worker's other streams.
+  const size_t before = budget_;
+  if (budget_ == 0 || bytes >= 2 * budget_) budget_ = bytes;
+  while (budget_ > bytes) budget_ /= 2;
+  return budget_ != before;
+}
+
+bool Prefetch::observe(size_t queued_messages, size_t bytes_per_message, bool starved) {
+  const size_t cost = bytes_per_message + queued_message_overhead;
+  const size_t queued = queued_messages * cost;
+  const bool has_room = queued * fetch_step <= budget_ / 2;
+  starved_batches_ = starved && has_room ? starved_batches_ + 1 : 0;
+
+  if (queued > budget_ && (fetch_bytes_ > smallest_fetch || cost > 2 * message_cost_)) {
+    fetch_bytes_ = std::max(fetch_bytes_ / fetch_step, smallest_fetch);
+  } else if (starved_batches_ >= starved_batches_to_grow &&
+             (fetch_bytes_ < largest_fetch || fetch_step * cost < message_cost_)) {
+    fetch_bytes_ = std::min(fetch_bytes_ * fetch_step, largest_fetch);
+  } else {
+    return false;
+  }
+  // librdkafka does not count keys and headers towards its limit in bytes, so the count must allow for them.
+  message_cost_ = std::max(cost, 2 * queued_message_overhead);
+  starved_batches_ = 0;
+  return true;
+}
+
+Properties Prefetch::properties() const {
+  // Half of the budget is for the queue, and half for the fetch that lands when it is nearly full.
+  const size_t queue_bytes = budget_ / 2;
+  const std::string fetch = std::to_string(fetch_bytes_);
+  Properties properties{
+      {"fetch.max.bytes", fetch},
+      {"fetch.message.max.bytes", fetch},
+      {"queued.min.messages", std::to_string(std::clamp<size_t>(queue_bytes / message_cost_, 1, 1'000'000))},
+      {"queued.max.messages.kbytes", std::to_string(std::clamp<size_t>(queue_bytes / 2 >> 10, 1, 1 << 20))},
+      // For a consumer this is only a lower bound on fetch.max.bytes.
+      {"message.max.bytes", fetch},
+  };
+  // From 2.2 on, a full queue stops fetching for this long, a second by default.
+  if (rd_kafka_version() >= 0x020200ff) properties["fetch.queue.backoff.ms"] = "10";
+  return properties;
+}
+
+}  // namespace kafka_stream::kafka

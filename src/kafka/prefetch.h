@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kafka/settings.h"
+
+namespace kafka_stream::kafka {
+
+// What librdkafka spends on a queued message besides its bytes.
+inline constexpr size_t queued_message_overhead = 400;
+
+// Keeps what librdkafka reads ahead within a budget of memory.
+//
+// Its own limits are checked only between fetches, and a fetch is limited by its compressed size, which says
+// little about what it unpacks to. So fetches start small, grow while they are what holds a stream back, and
+// shrink when the queue overshoots. The limits are fixed for a client's life: a change needs a new client.
+class Prefetch {
+ public:
+  // These two return whether properties() has changed enough to be worth a new client.
+  bool set_budget(size_t bytes);
+  // `starved`: the queue ran dry while Kafka had more.
+  bool observe(size_t queued_messages, size_t bytes_per_message, bool starved);
+
+  Properties properties() const;
+
+ private:
+  size_t budget_ = 0;
+  size_t fetch_bytes_ = size_t{64} << 10;
+  size_t message_cost_ = 2 * queued_message_overhead;
+  int starved_batches_ = 0;
+};
+
+}  // namespace kafka_stream::kafka

@@ -1,0 +1,93 @@
+#include "kafka/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/setting.h"
+#include "kafka/handles.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+const std::vector<std::string_view>& tuning_names() {
+  static const std::vector<std::string_view> names{
+      "broker.address.family",
+      "broker.address.ttl",
+      "check.crcs",
+      "client.id",
+      "client.rack",
+      "connections.max.idle.ms",
+      "debug",
+      "fetch.error.backoff.ms",
+      "fetch.max.bytes",
+      "fetch.message.max.bytes",
+      "fetch.min.bytes",
+      "fetch.queue.backoff.ms",
+      "fetch.wait.max.ms",
+      "max.partition.fetch.bytes",
+      "metadata.max.age.ms",
+      "queued.max.messages.kbytes",
+      "queued.min.messages",
+      "receive.message.max.bytes",
+      "reconnect.backoff.max.ms",
+      "reconnect.backoff.ms",
+      "socket.connection.setup.timeout.ms",
+      "socket.keepalive.enable",
+      "socket.nagle.disable",
+      "socket.receive.buffer.bytes",
+      "socket.send.buffer.bytes",
+      "socket.timeout.ms",
+      "topic.metadata.refresh.interval.ms",
+  };
+  return names;
+}
+
+// The contexts left out, "security" and "conf" among them, can print credentials.
+constexpr std::array<std::string_view, 11> debug_contexts{"generic", "broker", "topic",   "metadata",
+                                                          "feature", "queue",  "msg",     "protocol",
+                                                          "cgrp",    "fetch",  "consumer"};
+
+bool is_address(std::string_view address) {
+  constexpr std::string_view scheme = "plaintext://";
+  if (lower_ascii(address).starts_with(scheme)) address.remove_prefix(scheme.size());
+  const size_t colon = address.rfind(':');
+  if (colon != std::string_view::npos && !address.ends_with(']')) {
+    if (parse_integer<uint16_t>(address.substr(colon + 1)).value_or(0) == 0) return false;
+    address = address.substr(0, colon);
+  }
+  const bool is_ipv6 = address.starts_with('[') && address.ends_with(']');
+  if (is_ipv6) address = address.substr(1, address.size() - 2);
+  const std::string_view allowed = is_ipv6 ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz-._";
+  return !address.empty() && lower_ascii(address).find_first_not_of(allowed) == std::string::npos;
+}
+
+}  // namespace
+
+void check_brokers(std::string_view brokers) {
+  const std::vector<std::string_view> addresses = split(brokers, ',');
+  if (std::all_of(addresses.begin(), addresses.end(), is_address)) return;
+  // The value is not quoted, as a common mistake is a URL with a password in it.
+  throw Error(sqlstate::invalid_parameter, "invalid list of brokers")
+      .with_hint(R"(Give host names and ports, such as "kafka1:9092,kafka2:9092".)");
+}
+
+void check_tuning(const Properties& tuning) {
+  const Conf trial(rd_kafka_conf_new());
+  for (const auto& [name, value] : tuning) {
+    if (std::find(tuning_names().begin(), tuning_names().end(), name) == tuning_names().end()) {
+      throw Error(sqlstate::invalid_parameter,
+                  concat("property ", in_quotes(name), " is not allowed in option \"kafka\""))
+          .with_detail("Only tuning properties are allowed, never addresses or credentials.")
+          .with_hint(concat("The nearest allowed name is ", in_quotes(nearest(name, tuning_names())), "."));
+    }
+    if (name == "debug") {
+      for (const std::string_view context : split(value, ',')) {
+        Setting("property \"debug\"", Value::string(context)).choice(debug_contexts);
+      }
+    }
+    set_property(trial.get(), name, value);
+  }
+}
+
+}  // namespace kafka_stream::kafka

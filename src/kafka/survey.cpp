@@ -1,0 +1,117 @@
+#include "kafka/survey.h"
+
+#include <algorithm>
+
+#include "kafka/request.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+constexpr size_t longest_topic_name = 249;
+
+// Kafka reads the "times" RD_KAFKA_OFFSET_BEGINNING and _END as the partition's bounds.
+Offsets list_offsets(Client& client, const std::map<Partition, int64_t>& times) {
+  Offsets offsets;
+  if (times.empty()) return offsets;
+  const PartitionList list = to_list(times);
+  const rd_kafka_resp_err_t code =
+      rd_kafka_offsets_for_times(client.handle(), list.get(), request_timeout_ms);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
+  for (const rd_kafka_topic_partition_t& item : items_of(*list)) {
+    if (item.err != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(item.err);
+    offsets[{item.topic, item.partition}] = item.offset;
+  }
+  client.note_answer();
+  return offsets;
+}
+
+void fill_bound(Client& client, Survey& survey, int64_t which, int64_t Bounds::*bound) {
+  std::map<Partition, int64_t> wanted;
+  for (const auto& [partition, bounds] : survey) {
+    if (bounds) wanted[partition] = which;
+  }
+  for (const auto& [partition, offset] : list_offsets(client, wanted)) {
+    std::optional<Bounds>& bounds = survey.at(partition);
+    if (offset < 0) {
+      bounds.reset();
+    } else {
+      (*bounds).*bound = offset;
+    }
+  }
+}
+
+Error topic_error(const std::string& topic, rd_kafka_resp_err_t code) {
+  if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+    return Error(sqlstate::undefined_object, concat("topic ", in_quotes(topic), " does not exist"))
+        .with_hint("Check its name, or create it in Kafka.");
+  }
+  const bool is_forbidden = code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+  return {is_forbidden ? sqlstate::insufficient_privilege : sqlstate::connection_failure,
+          concat("could not read topic ", in_quotes(topic), ": ", rd_kafka_err2str(code))};
+}
+
+void add_partitions(Client& client, const std::string& topic, Survey& survey) {
+  const Topic handle(rd_kafka_topic_new(client.handle(), topic.c_str(), nullptr));
+  if (!handle) throw topic_error(topic, rd_kafka_last_error());
+  const rd_kafka_metadata_t* answer = nullptr;
+  const rd_kafka_resp_err_t code =
+      rd_kafka_metadata(client.handle(), 0, handle.get(), &answer, request_timeout_ms);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
+  const Metadata metadata(answer);
+  client.note_answer();
+  if (metadata->topic_cnt != 1) throw topic_error(topic, RD_KAFKA_RESP_ERR__BAD_MSG);
+  const rd_kafka_metadata_topic_t& described = metadata->topics[0];
+  if (described.err != RD_KAFKA_RESP_ERR_NO_ERROR) throw topic_error(topic, described.err);
+  for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
+    survey[{topic, partition.id}] = partition.leader < 0 ? std::nullopt : std::optional(Bounds{});
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> parse_topics(std::string_view topics) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(topics, ',')) {
+    if (name.empty() || name.size() > longest_topic_name ||
+        lower_ascii(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos) {
+      throw Error(sqlstate::invalid_parameter, concat("invalid topic name ", in_quotes(name)))
+          .with_hint("A topic's name has 1 to 249 ASCII letters, digits, dots, underscores and hyphens.");
+    }
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
+  }
+  return names;
+}
+
+Survey survey_topics(Client& client, const std::vector<std::string>& topics) {
+  Survey survey;
+  for (const std::string& topic : topics) add_partitions(client, topic, survey);
+  // In this order, `oldest` cannot have passed `newest`.
+  fill_bound(client, survey, RD_KAFKA_OFFSET_BEGINNING, &Bounds::oldest);
+  return survey_newest(client, std::move(survey));
+}
+
+Survey survey_newest(Client& client, Survey known) {
+  fill_bound(client, known, RD_KAFKA_OFFSET_END, &Bounds::newest);
+  return known;
+}
+
+Offsets offsets_for_times(Client& client, const std::map<Partition, int64_t>& times) {
+  // The end comes first: asked later, it could lie past a message that arrived in between.
+  std::map<Partition, int64_t> ends = times;
+  for (auto& [partition, time] : ends) time = RD_KAFKA_OFFSET_END;
+  Offsets offsets = list_offsets(client, ends);
+  for (const auto& [partition, offset] : list_offsets(client, times)) {
+    if (offset >= 0) offsets[partition] = offset;
+  }
+  return offsets;
+}
+
+PartitionList to_list(const Offsets& offsets) {
+  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
+  for (const auto& [partition, offset] : offsets) {
+    rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.number)->offset = offset;
+  }
+  return list;
+}
+
+}  // namespace kafka_stream::kafka

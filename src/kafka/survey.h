@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kafka/client.h"
+#include "kafka/partition.h"
+
+// Questions about topics. They block, so ask them through a Request.
+namespace kafka_stream::kafka {
+
+// The topics that a stream's `topic` names. Refuses names that Kafka would.
+std::vector<std::string> parse_topics(std::string_view topics);
+
+Survey survey_topics(Client& client, const std::vector<std::string>& topics);
+
+// A cheaper survey that looks only for new messages. It sends one request to each partition's leader.
+Survey survey_newest(Client& client, Survey known);
+
+// For each partition and time in milliseconds, the first message at or after it, or else the end.
+Offsets offsets_for_times(Client& client, const std::map<Partition, int64_t>& times);
+
+PartitionList to_list(const Offsets& offsets);
+
+}  // namespace kafka_stream::kafka
