@@ -2,3 +2,6 @@
 
 CREATE SCHEMA kafka_stream;
 GRANT USAGE ON SCHEMA kafka_stream TO PUBLIC;
+
+-- USAGE on the wrapper is the right to make the server connect to an address of one's choice.
+CREATE FOREIGN DATA WRAPPER kafka_stream;

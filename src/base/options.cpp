@@ -118,6 +118,10 @@ bool Options::reads_partition(int32_t partition) const {
          });
 }
 
+void check_option_names(const Value& object) {
+  for (const Field& option : Setting("options", object).fields()) declaration_of(option.name);
+}
+
 Options parse_options(const Value& object) {
   Options options;
   if (object.is_null()) return options;

@@ -19,6 +19,8 @@ enum class InvalidText { Reject, Strip, Replace };
 struct PartitionRange {
   int32_t first;
   int32_t last;
+
+  bool operator==(const PartitionRange&) const = default;
 };
 
 // A stream's options with their defaults. The table in options.cpp declares their names and limits.
@@ -54,5 +56,6 @@ struct Options {
 
 // From a JSON object or null. A null member leaves that option at its default.
 Options parse_options(const Value& object);
+void check_option_names(const Value& object);
 
 }  // namespace kafka_stream

@@ -34,9 +34,7 @@ Conf make_conf(const Properties& properties) {
       {"fetch.error.backoff.ms", "100"},
   };
   Conf conf(rd_kafka_conf_new());
-  for (const Properties* layer : {&defaults, &properties}) {
-    for (const auto& [name, value] : *layer) set_property(conf.get(), name, value);
-  }
+  for (const auto& [name, value] : overlay(defaults, properties)) set_property(conf.get(), name, value);
   return conf;
 }
 

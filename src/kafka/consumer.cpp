@@ -182,11 +182,14 @@ size_t Consumer::bytes_per_message() const {
   return messages_.empty() ? 0 : gathered_bytes_ / messages_.size() - sizeof(Message);
 }
 
-bool Consumer::is_behind(const Survey& survey) const {
-  return std::any_of(cursors_.begin(), cursors_.end(), [&](const auto& entry) {
-    const auto found = survey.find(entry.first);
-    return found != survey.end() && found->second && entry.second.read_to < found->second->newest;
-  });
+Survey Consumer::unread(const Survey& survey) const {
+  Survey behind;
+  for (const auto& [partition, bounds] : survey) {
+    const auto found = cursors_.find(partition);
+    if (found != cursors_.end() && bounds && found->second.read_to < bounds->newest)
+      behind[partition] = bounds;
+  }
+  return behind;
 }
 
 bool Consumer::is_caught_up(const Partition& partition, const Bounds& bounds) const {

@@ -41,8 +41,8 @@ class Consumer {
 
   size_t prefetched_messages() const;
   size_t bytes_per_message() const;
-  // Whether the survey shows messages beyond those gathered.
-  bool is_behind(const Survey& survey) const;
+  // The partitions in which the survey shows messages beyond those gathered.
+  Survey unread(const Survey& survey) const;
   bool is_caught_up(const Partition& partition, const Bounds& bounds) const;
 
  private:

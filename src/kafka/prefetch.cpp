@@ -52,7 +52,7 @@ Properties Prefetch::properties() const {
       {"queued.min.messages", std::to_string(std::clamp<size_t>(queue_bytes / message_cost_, 1, 1'000'000))},
       {"queued.max.messages.kbytes", std::to_string(std::clamp<size_t>(queue_bytes / 2 >> 10, 1, 1 << 20))},
       // For a consumer this is only a lower bound on fetch.max.bytes.
-      {"message.max.bytes", fetch},
+      {"message.max.bytes", std::to_string(smallest_fetch)},
   };
   // From 2.2 on, a full queue stops fetching for this long, a second by default.
   if (rd_kafka_version() >= 0x020200ff) properties["fetch.queue.backoff.ms"] = "10";

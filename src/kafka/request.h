@@ -30,13 +30,16 @@ class Request {
     if (answer_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) return answer_.get();
     // A host's second address, or a broker that closed an idle connection, answers well within this.
     constexpr std::chrono::seconds patience{2};
-    if (client_->time_disconnected() > patience) throw client_->failure(RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN);
+    if (client_->time_disconnected() > patience && std::chrono::steady_clock::now() - asked_at_ > patience) {
+      throw client_->failure(RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN);
+    }
     return std::nullopt;
   }
 
  private:
   std::shared_ptr<Client> client_;
   std::future<Answer> answer_;
+  std::chrono::steady_clock::time_point asked_at_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace kafka_stream::kafka

@@ -64,6 +64,13 @@ bool is_address(std::string_view address) {
 
 }  // namespace
 
+Properties overlay(Properties base, const Properties& top) {
+  for (const auto& [name, value] : top) {
+    base[name == "max.partition.fetch.bytes" ? "fetch.message.max.bytes" : name] = value;
+  }
+  return base;
+}
+
 void check_brokers(std::string_view brokers) {
   const std::vector<std::string_view> addresses = split(brokers, ',');
   if (std::all_of(addresses.begin(), addresses.end(), is_address)) return;

@@ -9,6 +9,9 @@ namespace kafka_stream::kafka {
 // librdkafka's configuration, by its own names.
 using Properties = std::map<std::string, std::string>;
 
+// `base` with `top` over it, allowing for librdkafka's aliases.
+Properties overlay(Properties base, const Properties& top);
+
 // Refuses anything but a comma-separated list of host[:port].
 void check_brokers(std::string_view brokers);
 

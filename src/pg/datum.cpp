@@ -9,6 +9,8 @@ extern "C" {
 #include "datatype/timestamp.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/fmgrprotos.h"
 }
 
@@ -62,6 +64,18 @@ Datum Codec<std::string>::to(std::string_view value) { return make_varlena(to_se
 std::string Codec<std::string>::from(Datum datum) { return from_server(varlena_bytes(datum)); }
 Datum Codec<LossyText>::to(const LossyText& value) { return make_varlena(to_server_lossy(value.text)); }
 // clang-format on
+
+Uuid Uuid::random() {
+  return Codec<Uuid>::from(call([] { return OidFunctionCall0(F_GEN_RANDOM_UUID); }));
+}
+
+Datum Codec<Uuid>::to(const Uuid& value) {
+  return call([&] { return datumCopy(PointerGetDatum(&value), false, sizeof(value)); });
+}
+
+Uuid Codec<Uuid>::from(Datum datum) {
+  return *reinterpret_cast<const Uuid*>(DatumGetPointer(datum));
+}
 
 Datum Codec<Jsonb>::to(const Jsonb& value) {
   const std::string text = to_server(value.text);

@@ -2,6 +2,7 @@
 
 #include "pg/server.h"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,11 @@ struct Timestamp {
 
   static Timestamp from_unix_millis(int64 millis);
   int64 unix_millis() const;
+};
+struct Uuid {
+  std::array<char, 16> bytes;
+
+  static Uuid random();
 };
 // Text that came from a message or an error, and so may not be valid.
 struct LossyText {
@@ -53,6 +59,7 @@ KAFKA_STREAM_CODEC(std::string, std::string_view, TEXT);
 KAFKA_STREAM_CODEC(Jsonb, const Jsonb&, JSONB);
 KAFKA_STREAM_CODEC(Bytea, Bytea, BYTEA);
 KAFKA_STREAM_CODEC(Timestamp, Timestamp, TIMESTAMPTZ);
+KAFKA_STREAM_CODEC(Uuid, const Uuid&, UUID);
 
 #undef KAFKA_STREAM_CODEC
 

@@ -1,0 +1,94 @@
+#include "api/definition.h"
+
+#include "catalog/source.h"
+#include "load/target.h"
+#include "pg/encoding.h"
+#include "pg/privileges.h"
+#include "pg/spi.h"
+#include "pg/transaction.h"
+#include "rows/row_builder.h"
+#include "worker/announce.h"
+#include "worker/live.h"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "storage/lmgr.h"
+#include "utils/guc.h"
+#include "utils/regproc.h"
+}
+
+namespace kafka_stream {
+namespace {
+
+void check_owner(const catalog::Stream& stream) {
+  const std::string owner = pg::role_name(stream.owner);
+  if (!pg::may_run_worker(stream.owner)) {
+    throw Error(sqlstate::insufficient_privilege, concat("role ", in_quotes(owner), " cannot log in"))
+        .with_detail("Before PostgreSQL 17, a stream's owner needs LOGIN for its worker to connect.");
+  }
+  if (!pg::may_insert(stream.owner, stream.target)) {
+    throw Error(sqlstate::insufficient_privilege,
+                concat("permission denied: role ", in_quotes(owner), " may not insert into ",
+                       pg::relation_name(stream.target)));
+  }
+}
+
+}  // namespace
+
+Oid resolve_target(const std::string& name) {
+  const std::string text = pg::to_server(name);
+  return pg::call([&] {
+#if PG_VERSION_NUM >= 160000
+    List* parts = stringToQualifiedNameList(text.c_str(), nullptr);
+#else
+    List* parts = stringToQualifiedNameList(text.c_str());
+#endif
+    return RangeVarGetRelid(makeRangeVarFromNameList(parts), AccessShareLock, false);
+  });
+}
+
+void check_and_complete(catalog::Stream& stream) {
+  const catalog::Source checked_source(stream);
+  if (!OidIsValid(stream.target)) return;
+  pg::call([&] { LockRelationOid(stream.target, AccessShareLock); });
+  if (std::optional<Error> unfitness = find_unfitness(stream.target, stream.mode)) throw Error(*unfitness);
+  check_owner(stream);
+  const TargetTable target = describe_target(stream.target);
+  for (const TargetTable::Column& column : target.columns) {
+    if (!column.dropped && !column.generated) stream.entry_for(column.name);
+  }
+  // Planning an expression runs its immutable functions, which must not get the rights of whoever alters it.
+  pg::as_role(stream.owner, [&] {
+    StreamSpec spec = stream.spec();
+    with_spec_settings(spec, [&] {
+      if (stream.format == Format::Csv && stream.csv_positions.empty()) {
+        spec.positions = stream.csv_positions = default_positions(spec, target.row_type);
+      }
+      const RowBuilder checked_mapping(spec, target.row_type);
+    });
+  });
+}
+
+void change_state(const catalog::Stream& stream, catalog::Wanted wanted,
+                  const std::optional<catalog::Failure>& failure) {
+  worker::require_preload();
+  catalog::write_control(stream.name, wanted, failure);
+  worker::announce_at_commit(stream.name);
+  if (wanted != catalog::Wanted::Running) return;
+  if (const std::optional<std::string> shortage = worker::find_worker_shortage(stream.owner)) {
+    pg::report(WARNING, concat("stream ", in_quotes(stream.name), " will wait: ", *shortage));
+  }
+}
+
+void save_change(const catalog::Stream& stream) {
+  catalog::save_stream(stream);
+  catalog::clear_unmapped_fields(stream.name);
+  const catalog::Control control = catalog::read_control(stream.name);
+  change_state(stream, control.wanted, control.failure);
+}
+
+std::string current_setting(const char* name) {
+  return pg::from_server(pg::call([&] { return GetConfigOption(name, false, false); }));
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,104 @@
+// The event triggers by which streams follow their targets. The server has allowed the DDL, so they act
+// whoever owns the stream.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "catalog/controls.h"
+#include "catalog/lock.h"
+#include "catalog/query.h"
+#include "catalog/streams.h"
+#include "pg/encoding.h"
+#include "pg/guard.h"
+#include "worker/announce.h"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
+#include "commands/event_trigger.h"
+}
+
+namespace kafka_stream {
+namespace {
+
+void change_streams_into(Oid relation, const std::function<void(catalog::Stream&)>& change) {
+  for (const std::string& name : catalog::streams_into(relation)) {
+    catalog::lock_for_change(name);
+    std::optional<catalog::Stream> stream = catalog::find_stream(name);
+    if (!stream || stream->target != relation) continue;
+    change(*stream);
+    catalog::save_stream(*stream);
+    catalog::clear_unmapped_fields(name);
+  }
+}
+
+void follow_drops() {
+  for (const catalog::DroppedTarget& dropped : catalog::dropped_targets()) {
+    change_streams_into(dropped.relation, [&](catalog::Stream& stream) {
+      if (dropped.column) {
+        std::erase_if(stream.mapping,
+                      [&](const MappingEntry& entry) { return entry.column == *dropped.column; });
+        return;
+      }
+      stream.target = InvalidOid;
+      catalog::write_control(stream.name, catalog::Wanted::Failed, catalog::target_dropped());
+      worker::announce_at_commit(stream.name);
+      pg::report(WARNING,
+                 Error("01000", concat("Kafka stream ", in_quotes(stream.name), " has lost its target"))
+                     .with_hint(catalog::target_dropped().advice));
+    });
+  }
+}
+
+// DDL on a table reaches its partitions, which can be targets too.
+std::vector<Oid> with_descendants(const RangeVar* name) {
+  List* found = pg::call([&] {
+    const Oid relation = RangeVarGetRelid(name, NoLock, true);
+    return OidIsValid(relation) ? find_all_inheritors(relation, NoLock, nullptr) : NIL;
+  });
+  std::vector<Oid> relations;
+  relations.reserve(list_length(found));
+  for (int i = 0; i < list_length(found); ++i) relations.push_back(list_nth_oid(found, i));
+  return relations;
+}
+
+void follow_rename(const RenameStmt& rename) {
+  const std::string old_name = pg::from_server(rename.subname);
+  for (const Oid relation : with_descendants(rename.relation)) {
+    change_streams_into(relation, [&](catalog::Stream& stream) {
+      stream.entry_for(old_name).column = pg::from_server(rename.newname);
+    });
+  }
+}
+
+// A new column may take a field that none took before.
+void follow_alter(const AlterTableStmt& alter) {
+  for (int i = 0; i < list_length(alter.cmds); ++i) {
+    if (static_cast<AlterTableCmd*>(list_nth(alter.cmds, i))->subtype != AT_AddColumn) continue;
+    for (const Oid relation : with_descendants(alter.relation)) {
+      for (const std::string& name : catalog::streams_into(relation)) catalog::clear_unmapped_fields(name);
+    }
+    return;
+  }
+}
+
+Datum follow_ddl(FunctionCallInfo fcinfo) {
+  if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) throw Error(sqlstate::not_supported, "this is an event trigger");
+  if (!catalog::is_installed()) return 0;
+  pg::prepare_encoding();
+  const auto* trigger = reinterpret_cast<EventTriggerData*>(fcinfo->context);
+  Node* statement = trigger->parsetree;
+  if (std::string_view(trigger->event) == "sql_drop") {
+    follow_drops();
+  } else if (IsA(statement, RenameStmt) && castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN) {
+    follow_rename(*castNode(RenameStmt, statement));
+  } else if (IsA(statement, AlterTableStmt)) {
+    follow_alter(*castNode(AlterTableStmt, statement));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace kafka_stream
+
+KAFKA_STREAM_SQL_FUNCTION(kafka_stream_follow_ddl, kafka_stream::follow_ddl)

@@ -1,0 +1,156 @@
+#include "catalog/dead_letters.h"
+
+#include <set>
+#include <tuple>
+
+#include "base/text.h"
+#include "catalog/query.h"
+#include "format/json.h"
+#include "pg/encoding.h"
+
+namespace kafka_stream::catalog {
+namespace {
+
+using std::optional;
+using std::string;
+using std::vector;
+
+constexpr size_t longest_error = 4096;
+
+// The hash tells a replayed message from one at the same offset of a recreated topic.
+using Identity = std::tuple<std::string_view, int32_t, int64_t, int64_t>;
+
+Identity identity_of(const Message& message) {
+  return {message.topic, message.partition, message.offset, kafka::fingerprint_of(message).hash};
+}
+
+// Returns the identities of the edited dead letters, which stay.
+std::set<Identity> forget_replayed(const string& stream, std::span<const Message> messages,
+                                   const kafka::Advances& advances) {
+  vector<string> topics;
+  vector<int32_t> numbers;
+  vector<int64_t> froms, ends;
+  for (const auto& [partition, advance] : advances) {
+    topics.push_back(partition.topic);
+    numbers.push_back(partition.number);
+    froms.push_back(advance.from_offset);
+    ends.push_back(advance.to.next_offset);
+  }
+  vector<Record> letters = query(R"(
+      SELECT d.*
+      FROM unnest($2, $3, $4, $5) AS a (topic, partition, from_offset, end_offset),
+      LATERAL (SELECT id, edited, topic, partition, message_offset, message_hash FROM kafka_stream.dead_letters
+               WHERE stream = $1 AND topic = a.topic AND partition = a.partition
+                 AND message_offset >= a.from_offset AND message_offset < a.end_offset OFFSET 0) d)",
+                                 stream, topics, numbers, froms, ends);
+  std::set<Identity> edited;
+  if (letters.empty()) return edited;
+
+  std::set<Identity> replayed;
+  for (const Message& message : messages) replayed.insert(identity_of(message));
+  vector<int64_t> replaced;
+  for (Record& letter : letters) {
+    const auto id = letter.next<int64_t>();
+    const bool is_edited = letter.next<bool>();
+    const auto topic = letter.next<string>();
+    const auto found = replayed.find(
+        Identity{topic, letter.next<int32_t>(), letter.next<int64_t>(), letter.next<int64_t>()});
+    if (found == replayed.end()) continue;
+    if (is_edited) {
+      edited.insert(*found);
+    } else {
+      replaced.push_back(id);
+    }
+  }
+  query("DELETE FROM kafka_stream.dead_letters WHERE id = ANY ($1) AND NOT edited", replaced);
+  return edited;
+}
+
+// For people and SQL. A repeated name shows its last value, and bytes that are not text are escaped.
+optional<pg::Jsonb> readable_headers(std::span<const Header> headers) {
+  if (headers.empty()) return std::nullopt;
+  Arena arena;
+  const auto printable = [&](std::string_view bytes) {
+    return arena.copy(pg::from_server(pg::to_server_lossy(bytes)));
+  };
+  vector<Field> fields;
+  for (const Header& header : headers) {
+    fields.push_back(
+        {printable(header.name), header.value ? Value::string(printable(*header.value)) : Value()});
+  }
+  pg::Jsonb json;
+  append_json(Value::record(fields), json.text);
+  return json;
+}
+
+// For retries, exactly. Each name and value is its length in decimal, a colon and its bytes; null is "-1:".
+optional<pg::Bytea> raw_headers(std::span<const Header> headers, Arena& arena) {
+  if (headers.empty()) return std::nullopt;
+  string bytes;
+  for (const Header& header : headers) {
+    for (const optional<std::string_view>& part : {optional(header.name), header.value}) {
+      bytes += part ? concat(part->size(), ':', *part) : "-1:";
+    }
+  }
+  return pg::Bytea{arena.copy(bytes)};
+}
+
+optional<pg::Bytea> as_bytea(optional<std::string_view> bytes) {
+  return bytes ? optional(pg::Bytea{*bytes}) : std::nullopt;
+}
+
+}  // namespace
+
+void store_dead_letters(const string& stream, std::span<const Message> messages,
+                        const kafka::Advances& advances, const std::map<uint32_t, Error>& rejections) {
+  if (messages.empty()) return;
+  const std::set<Identity> edited = forget_replayed(stream, messages, advances);
+
+  Arena arena;
+  vector<string> topics, codes;
+  vector<int32_t> numbers;
+  vector<int64_t> offsets, hashes;
+  vector<optional<pg::Bytea>> keys, values, raws;
+  vector<optional<pg::Jsonb>> headers;
+  vector<optional<pg::Timestamp>> times;
+  vector<pg::LossyText> columns, causes;
+  for (const auto& [index, error] : rejections) {
+    if (index >= messages.size()) break;
+    const Message& message = messages[index];
+    const Identity identity = identity_of(message);
+    if (edited.contains(identity)) continue;
+    topics.emplace_back(message.topic);
+    numbers.push_back(message.partition);
+    offsets.push_back(message.offset);
+    hashes.push_back(std::get<3>(identity));
+    keys.push_back(as_bytea(message.key));
+    values.push_back(as_bytea(message.value));
+    headers.push_back(readable_headers(message.headers));
+    raws.push_back(raw_headers(message.headers, arena));
+    times.push_back(message.timestamp_ms ? optional(pg::Timestamp::from_unix_millis(*message.timestamp_ms))
+                                         : std::nullopt);
+    codes.push_back(error.sqlstate);
+    columns.push_back({error.column});
+    causes.push_back({string(clip(error.describe(), longest_error))});
+  }
+  if (topics.empty()) return;
+  query(R"(
+      INSERT INTO kafka_stream.dead_letters
+          (stream, topic, partition, message_offset, message_hash, key, value, headers, raw_headers,
+           message_time, sqlstate, column_name, error)
+      SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
+             unnest($10), unnest($11), unnest(array_replace($12, '', NULL)), unnest($13))",
+        stream, topics, numbers, offsets, hashes, keys, values, headers, raws, times, codes, columns, causes);
+}
+
+int64_t count_dead_letters(const string& stream, const kafka::Partition& partition, int64_t from_offset,
+                           int64_t end_offset) {
+  return query(R"(
+      SELECT count(*) FROM kafka_stream.dead_letters
+      WHERE stream = $1 AND topic = $2 AND partition = $3 AND message_offset >= $4 AND message_offset < $5)",
+               stream, partition.topic, partition.number, from_offset, end_offset)
+      .front()
+      .next<int64_t>();
+}
+
+}  // namespace kafka_stream::catalog

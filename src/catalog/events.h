@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "pg/datum.h"
+
+namespace kafka_stream::catalog {
+
+// `detail` is JSON. A stream keeps its latest 200 events of each kind.
+void record_event(const std::string& stream, std::string_view kind, const std::string& message,
+                  const std::optional<std::string>& detail = std::nullopt,
+                  const std::optional<pg::Uuid>& reset_id = std::nullopt);
+
+}  // namespace kafka_stream::catalog

@@ -1,0 +1,93 @@
+#include "load/load.h"
+
+#include <algorithm>
+
+#include "catalog/dead_letters.h"
+#include "load/target.h"
+#include "load/writer.h"
+
+namespace kafka_stream {
+namespace {
+
+Error overtaken() {
+  return {sqlstate::serialization_failure, "another worker has changed the stream's offsets or units"};
+}
+
+// The message that kafka_stream_skip gave up on.
+std::optional<uint32_t> find_skipped(const catalog::Control& control, std::span<const Message> messages) {
+  if (!control.failure || !control.failure->partition) return std::nullopt;
+  const kafka::Partition& partition = *control.failure->partition;
+  const auto found = std::find_if(messages.begin(), messages.end(), [&](const Message& message) {
+    return message.offset == control.failure->offset && message.partition == partition.number &&
+           message.topic == partition.topic;
+  });
+  return found == messages.end() ? std::nullopt : std::optional<uint32_t>(found - messages.begin());
+}
+
+std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messages, const RowBatch& batch) {
+  std::map<kafka::Partition, catalog::Tally> tallies;
+  catalog::Tally* current = nullptr;
+  for (size_t i = 0; i < messages.size(); ++i) {
+    const Message& message = messages[i];
+    // A partition's messages all point at the same copy of their topic's name.
+    if (i == 0 || message.topic.data() != messages[i - 1].topic.data() ||
+        message.partition != messages[i - 1].partition) {
+      current = &tallies[{std::string(message.topic), message.partition}];
+    }
+    ++current->messages;
+    switch (batch.verdicts[i]) {
+      case Verdict::Loaded: current->rows += static_cast<int64_t>(batch.rows_of(i, i + 1).size()); break;
+      case Verdict::Skipped: ++current->skipped; break;
+      case Verdict::Rejected: ++current->rejected; break;
+    }
+  }
+  return tallies;
+}
+
+}  // namespace
+
+LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
+                      const kafka::Consumer& consumer, size_t message_limit, const BuildLimits& limits,
+                      int64_t rejections_in_a_row) {
+  const StreamSpec spec = stream.spec();
+  std::span<const Message> messages = consumer.messages();
+  messages = messages.first(std::min(messages.size(), message_limit));
+  const ErrorAllowance allowance{
+      spec.options.on_error == OnError::Stop ? 0 : spec.options.max_consecutive_errors, rejections_in_a_row};
+
+  RowBatch batch;
+  LoadResult result;
+  const std::optional<uint32_t> skipped = find_skipped(control, messages);
+  if (skipped == 0U && control.failure) {
+    // It is not even decoded, as that may be what went wrong.
+    batch.verdicts = {Verdict::Rejected};
+    batch.first_rows = {0, 0};
+    batch.rejections.emplace(0, control.failure->error);
+    result.outcome.done = 1;
+  } else {
+    messages = messages.first(skipped.value_or(messages.size()));
+    with_spec_settings(spec, [&] {
+      const TargetTable target = describe_target(stream.target);
+      RowBuilder(spec, target.row_type).build(messages, limits, batch);
+      pg::with_spi([&] {
+        Writer writer(target);
+        result.outcome = write_batch(batch, writer, allowance);
+      });
+    });
+  }
+
+  messages = messages.first(result.outcome.done);
+  result.advances = consumer.advances(messages.size());
+  const std::map<kafka::Partition, catalog::Tally> tallies = tally(messages, batch);
+  for (const auto& [partition, counts] : tallies) result.rows += counts.rows;
+  if (!catalog::advance_offsets(stream.name, result.advances, tallies)) throw overtaken();
+  catalog::store_dead_letters(stream.name, messages, result.advances, batch.rejections);
+  for (const InferredUnit& inferred : batch.inferred_units) {
+    if (inferred.message >= messages.size()) continue;
+    if (!catalog::save_inferred_unit(stream.name, inferred.column, inferred.unit)) throw overtaken();
+  }
+  catalog::add_unmapped_fields(stream.name, control, batch.unmapped_fields);
+  return result;
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "base/message.h"
+#include "catalog/controls.h"
+#include "catalog/offsets.h"
+#include "catalog/streams.h"
+#include "kafka/consumer.h"
+#include "load/isolation.h"
+#include "rows/row_builder.h"
+
+namespace kafka_stream {
+
+struct LoadResult {
+  WriteOutcome outcome;
+  kafka::Advances advances;
+  int64_t rows = 0;
+};
+
+// Loads the start of what the consumer holds: its rows, dead letters, counters and offsets, all in the
+// current transaction, which holds the locks on the stream and its target. Throws a serialization failure if
+// another worker has been there first.
+LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
+                      const kafka::Consumer& consumer, size_t message_limit, const BuildLimits& limits,
+                      int64_t rejections_in_a_row);
+
+}  // namespace kafka_stream

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "catalog/source.h"
+#include "kafka/consumer.h"
+#include "kafka/data_loss.h"
+#include "kafka/request.h"
+#include "worker/assignment.h"
+
+namespace kafka_stream::worker {
+
+using Clock = std::chrono::steady_clock;
+
+// What a task remembers about lost messages from one link to the next.
+struct LossMemory {
+  bool is_suspected = false;
+  // The partitions in which kafka_stream_skip has accepted a loss, and for how long that holds.
+  std::set<kafka::Partition> accepted;
+  Clock::time_point accepted_until;
+};
+
+// A task's connection to Kafka, from the first survey to reading. It never waits for the network.
+//
+//   opening --> (recovering from a loss --> spent)
+//           --> open, with a consumer unless the stream is paused --> spent, when the partitions change
+//
+// It does not mend itself. After an error, or once it is spent, the task makes a new one, which starts from
+// the stored offsets and checks them against Kafka.
+class Link {
+ public:
+  Link(const Assignment& assignment, const kafka::Properties& tuning, LossMemory& losses);
+
+  // Returns when it next needs a step, if nothing wakes the process before.
+  Clock::time_point step();
+
+  bool is_open() const { return is_open_; }
+  bool is_spent() const { return is_spent_; }
+  // Null until it is open, and for a paused stream.
+  kafka::Consumer* consumer() { return consumer_ ? &*consumer_ : nullptr; }
+  bool is_behind() const;
+
+  // Call after taking many messages. Before librdkafka 2.2, a full queue stops fetching for a second even if
+  // it is emptied at once, unless some request wakes the broker's thread. This sends one.
+  void encourage_fetching() { wants_newest_ = true; }
+
+  // Fails the stream, or starts to recover, as its options say.
+  void handle_losses(std::vector<kafka::DataLoss> losses);
+
+  void report_bounds() const;
+
+ private:
+  struct Opening {
+    kafka::Survey survey;
+    kafka::Offsets starts;  // If the stream's start_from was still to be resolved.
+  };
+
+  void open(const Opening& opening);
+  kafka::Checkpoints settle_offsets(const Opening& opening);
+  void record_gaps(const kafka::Offsets& resume_at);
+  void keep_surveying();
+  void accept_survey(const kafka::Survey& survey);
+  bool is_mine(const kafka::Partition& partition) const;
+  kafka::Survey my_share(kafka::Survey survey) const;
+
+  const Assignment& assignment_;
+  LossMemory& losses_;
+  std::optional<catalog::Source> source_;
+  Options options_;
+  bool is_paused_ = false;
+  std::shared_ptr<kafka::Client> client_;
+
+  std::optional<kafka::Request<Opening>> opening_;
+  std::vector<kafka::DataLoss> recovering_from_;
+  std::optional<kafka::Request<kafka::Offsets>> recovery_;
+  bool is_open_ = false;
+  bool is_spent_ = false;
+
+  kafka::Survey survey_;
+  std::optional<kafka::Request<kafka::Survey>> next_survey_;
+  bool next_survey_is_full_ = false;
+  bool wants_newest_ = false;
+  Clock::time_point full_survey_due_;
+  std::optional<kafka::Consumer> consumer_;
+};
+
+}  // namespace kafka_stream::worker

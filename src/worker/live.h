@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "worker/shared.h"
+
+// What shared memory says of the current database's streams. It checks no rights.
+namespace kafka_stream::worker {
+
+struct LiveStream {
+  Oid owner = InvalidOid;
+  int64 revision = 0;
+  TaskState state = TaskState::Running;
+  TimestampTz state_since = 0;
+  double rows_per_second = 0;
+  Trouble trouble;
+  std::vector<int32_t> blocked_by;
+};
+
+struct LivePartition {
+  Oid owner;
+  kafka::Bounds bounds;
+  TimestampTz caught_up_at;
+  int pid;
+};
+
+std::map<std::string, LiveStream> live_streams();
+std::optional<LivePartition> live_partition(const std::string& stream, const kafka::Partition& partition);
+
+std::string_view name_of(TaskState state);
+
+// Why a stream of this role would get no worker, if it can be told that it would not.
+std::optional<std::string> find_worker_shortage(Oid owner);
+std::string explain_waiting();
+
+}  // namespace kafka_stream::worker

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "kafka/prefetch.h"
+#include "load/load.h"
+#include "worker/assignment.h"
+#include "worker/health.h"
+#include "worker/link.h"
+#include "worker/pace.h"
+
+namespace kafka_stream::worker {
+
+// A worker's memory, as a task may use it.
+struct Budget {
+  size_t prefetch_bytes;
+  size_t gathered_bytes;
+  size_t row_bytes;
+};
+
+// One stream's share of partitions. Each step does a bounded piece of work, at most one batch, so that the
+// tasks of a worker take turns.
+class Task {
+ public:
+  explicit Task(Assignment assignment) : assignment_(std::move(assignment)), health_(assignment_) {}
+
+  const Assignment& assignment() const { return assignment_; }
+
+  // Returns when it next needs a step, if nothing wakes the process before.
+  Clock::time_point step(const Budget& budget);
+
+ private:
+  void read_settings();
+  Clock::time_point step_link(const Budget& budget);
+  Clock::time_point step_batch(kafka::Consumer& consumer, const Budget& budget);
+  bool gather(kafka::Consumer& consumer, const Budget& budget);
+  void commit_batch(kafka::Consumer& consumer, const Budget& budget);
+  void stop_at(const Message& message, const WriteOutcome& outcome);
+  void handle_batch_error(const Error& error);
+  void fail(const catalog::Failure& failure);
+
+  const Assignment assignment_;
+  Health health_;
+  bool is_finished_ = false;
+  std::optional<Options> options_;
+
+  std::optional<Link> link_;
+  Clock::time_point connect_at_;
+  LossMemory losses_;
+  kafka::Prefetch prefetch_;
+  size_t taken_since_encouraging_ = 0;
+
+  Pace pace_;
+  Clock::time_point last_commit_at_;
+  Clock::time_point retry_batch_at_;
+  bool has_noted_start_ = false;
+  bool has_committed_ = false;
+  int64_t rejections_in_a_row_ = 0;
+  int unknown_errors_in_a_row_ = 0;
+};
+
+}  // namespace kafka_stream::worker
