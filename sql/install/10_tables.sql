@@ -113,12 +113,13 @@ CREATE TABLE kafka_stream.controls (
 );
 COMMENT ON TABLE kafka_stream.controls IS 'internal: the state that each stream is meant to be in';
 
-SELECT pg_catalog.pg_extension_config_dump(relation, '')
-FROM pg_catalog.unnest('{
-    kafka_stream.streams, kafka_stream.mappings, kafka_stream.offsets,
-    kafka_stream.dead_letters, kafka_stream.dead_letters_id_seq,
-    kafka_stream.events, kafka_stream.events_id_seq
-}'::pg_catalog.regclass[]) AS relation;
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.streams', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.mappings', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.offsets', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.events', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.events_id_seq', '');
 
 CREATE FUNCTION kafka_stream.mark_edited() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

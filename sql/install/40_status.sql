@@ -73,5 +73,3 @@ LATERAL (
 WHERE s.name IN (TABLE kafka_stream.watched_streams)
 ORDER BY s.name;
 COMMENT ON VIEW kafka_stream.status IS 'the state, lag and counters of each stream';
-
-GRANT SELECT ON kafka_stream.partitions, kafka_stream.status TO PUBLIC;

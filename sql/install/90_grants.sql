@@ -1,0 +1,22 @@
+-- ALTER DEFAULT PRIVILEGES may have granted more than is safe: whoever can write these tables can run code
+-- as any role.
+DO $$
+DECLARE
+    granted record;
+BEGIN
+    FOR granted IN
+        SELECT DISTINCT c.oid::regclass AS relation,
+               CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END AS grantee
+        FROM pg_class c, aclexplode(c.relacl) acl
+        WHERE c.relnamespace = 'kafka_stream'::regnamespace AND acl.grantee <> c.relowner
+    LOOP
+        EXECUTE pg_catalog.format('REVOKE ALL ON %s FROM %s', granted.relation::text, granted.grantee);
+    END LOOP;
+END $$;
+
+GRANT SELECT ON
+    kafka_stream.streams, kafka_stream.mappings, kafka_stream.offsets, kafka_stream.dead_letters,
+    kafka_stream.events, kafka_stream.own_streams, kafka_stream.watched_streams,
+    kafka_stream.partitions, kafka_stream.status
+TO PUBLIC;
+GRANT UPDATE (value), DELETE ON kafka_stream.dead_letters TO PUBLIC;
