@@ -24,11 +24,11 @@ class Peer:
             subprocess.run(psql, stdin=consumer.stdout, check=True)
 
 
-COPY_CSV = Peer("kcat | COPY", ("COPY target FROM STDIN (FORMAT csv)",))
+COPY_CSV = Peer("kcat, COPY", ("COPY target FROM STDIN (FORMAT csv)",))
 
 # The staging table is temporary, so the peer too writes each row to the WAL only once.
 COPY_JSON_ORDERS = Peer(
-    "kcat | COPY to jsonb, INSERT",
+    "kcat, COPY to jsonb, INSERT",
     (
         "CREATE TEMPORARY TABLE staging (doc jsonb)",
         r"COPY staging FROM STDIN (FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02')",
