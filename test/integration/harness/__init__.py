@@ -1,0 +1,9 @@
+"""What the integration tests are written with. conftest.py offers it as fixtures."""
+
+from .database import Database, Session, raises
+from .kafka import Kafka, Topic, records
+from .polling import eventually
+from .servers import Broker, Server
+from .stream import Stream
+
+__all__ = ["Broker", "Database", "Kafka", "Server", "Session", "Stream", "Topic", "eventually", "raises", "records"]
