@@ -19,6 +19,14 @@ bool is_only_spaces(const CsvReader::Line& line, char quote) {
   return line.fields.size() == 1 && *line.start != quote && !first.is_null() && trim(first.text()).empty();
 }
 
+// What a spreadsheet writes for an empty row.
+bool is_only_delimiters(const CsvReader::Line& line, std::string_view table, char delimiter) {
+  if (*line.start != delimiter) return false;
+  const std::string_view rest = table.substr(line.start - table.data());
+  const size_t end = rest.find_first_not_of(delimiter);
+  return end == std::string_view::npos || rest[end] == '\r' || rest[end] == '\n';
+}
+
 std::string count_of_fields(size_t count) {
   return concat(count, count == 1 ? " field" : " fields");
 }
@@ -41,6 +49,7 @@ std::span<const Value> CsvDecoder::read_records(std::string_view bytes, Arena& a
   auto* records = arena.allocate_array<Value>(lines.size());
   size_t count = 0;
   for (const Line& line : lines) {
+    if (is_only_delimiters(line, table_, options_.delimiter)) continue;
     if (!fits(line.fields.size(), header)) {
       // Spaces are a value where a line has one field, and otherwise a blank line.
       if (is_only_spaces(line, options_.quote)) continue;
@@ -55,7 +64,10 @@ std::span<const Value> CsvDecoder::read_records(std::string_view bytes, Arena& a
 // Drops a first line of names, and returns it if the other lines are to have those names.
 std::span<const Field> CsvDecoder::take_header(std::span<const Line>& lines) const {
   size_t blanks = 0;
-  while (blanks < lines.size() && is_only_spaces(lines[blanks], options_.quote)) ++blanks;
+  while (blanks < lines.size() && (is_only_spaces(lines[blanks], options_.quote) ||
+                                   is_only_delimiters(lines[blanks], table_, options_.delimiter))) {
+    ++blanks;
+  }
   if (blanks == lines.size()) return {};
   const Line& first = lines[blanks];
   const bool recognised = layout_.is_header && layout_.is_header(first.fields);

@@ -93,7 +93,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
   if (selector_.select(record, scratch) && !keeps_every_field_) {
     selector_.list_rest(record, scratch, batch.unmapped_fields);
   }
-  if (takes_from_fields_ && !fills_any_column()) throw fills_no_column(record);
+  if (takes_from_fields_ && !keeps_every_field_ && !fills_any_column()) throw fills_no_column(record);
   Row row = allocate_row(batch);
   for (Column& column : columns_) {
     try {

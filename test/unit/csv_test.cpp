@@ -22,7 +22,7 @@ class Csv : public testing::Test {
 TEST_F(Csv, OnlyAnUnquotedMarkerIsNull) {
   EXPECT_EQ(records(",\"\""), R"([{"a":null,"b":""}])");
   options.null = "\\N";
-  EXPECT_EQ(records("\"\\N\",\\N\n,"), R"([{"a":"\\N","b":null},{"a":"","b":""}])");
+  EXPECT_EQ(records("\"\\N\",\\N\nx,"), R"([{"a":"\\N","b":null},{"a":"x","b":""}])");
 }
 
 TEST_F(Csv, KeepsSpacesAndQuotedLineEndings) {
@@ -30,7 +30,7 @@ TEST_F(Csv, KeepsSpacesAndQuotedLineEndings) {
 }
 
 TEST_F(Csv, TakesAnyLineEndingAndSkipsBlankLines) {
-  EXPECT_EQ(records("\xEF\xBB\xBF\n1,2\r\n\r\n \t\n3,4\r\"5\",6\n\n"),
+  EXPECT_EQ(records("\xEF\xBB\xBF\n1,2\r\n\r\n,\n \t\n3,4\r\"5\",6\n\n"),
             R"([{"a":"1","b":"2"},{"a":"3","b":"4"},{"a":"5","b":"6"}])");
   EXPECT_EQ(records(" \r\n"), "[]");
 }
@@ -83,7 +83,9 @@ TEST_F(Csv, ReadsBackRandomFields) {
         text += alphabet[random() % alphabet.size()];
         quoted.append(text.back() == '"' ? 2 : 1, text.back());
       }
-      const bool plain = text.find_first_of(",\"\r\n") == std::string::npos && random() % 2 == 0;
+      const bool would_blank_line = text.empty() && field % 2 == 1 && expected.ends_with("null");
+      const bool plain =
+          text.find_first_of(",\"\r\n") == std::string::npos && !would_blank_line && random() % 2 == 0;
       message += plain ? text : quoted + '"';
       message += field % 2 == 0 ? "," : std::array{"\n", "\r", "\r\n", "\n\n"}[random() % 4];
       expected += field % 2 == 0 ? ",{\"a\":" : ",\"b\":";

@@ -1,0 +1,135 @@
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "kafka/data_loss.h"
+#include "kafka/position.h"
+#include "kafka/prefetch.h"
+#include "kafka/settings.h"
+#include "kafka/survey.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+template <typename Work>
+std::string failure_of(Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.describe();
+  }
+  return "no error";
+}
+
+#define EXPECT_FAILS_WITH(expression, text) \
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, text, failure_of([&] { expression; }))
+
+Position parse(std::string_view text) {
+  return parse_position(text, [](std::string_view /*time*/) { return 42; });
+}
+
+Survey two_partitions() {
+  return {{{"t", 0}, Bounds{10, 20}}, {{"t", 1}, Bounds{0, 5}}};
+}
+
+TEST(Position, ReadsEachKind) {
+  EXPECT_EQ(parse(" Earliest ").kind, Position::Kind::Earliest);
+  EXPECT_EQ(parse("latest").kind, Position::Kind::Latest);
+  EXPECT_EQ(parse("2026-08-28T10:00:00+08:00").time_ms, 42);
+  EXPECT_EQ(parse("0:100, t:1:200").offsets, (Offsets{{{"", 0}, 100}, {{"t", 1}, 200}}));
+  EXPECT_EQ(parse("2026-08-28.log:0:7").offsets, (Offsets{{{"2026-08-28.log", 0}, 7}}));
+}
+
+TEST(Position, RefusesOtherText) {
+  for (const char* text :
+       {"", "beginning", "100", "0:", "0:-1", "0:1,", "a:b:0:1", "0:99999999999999999999"}) {
+    EXPECT_FAILS_WITH(parse(text), "invalid position") << text;
+  }
+  EXPECT_FAILS_WITH(parse("0:1,0:2"), "twice");
+}
+
+TEST(Position, OffsetsMustBeRetained) {
+  const Survey survey = two_partitions();
+  EXPECT_EQ(check_offsets(parse("0:10,1:5").offsets, survey), (Offsets{{{"t", 0}, 10}, {{"t", 1}, 5}}));
+  EXPECT_FAILS_WITH(check_offsets(parse("0:9").offsets, survey), "from 10 to 20");
+  EXPECT_FAILS_WITH(check_offsets(parse("0:21").offsets, survey), "outside the retained range");
+  EXPECT_FAILS_WITH(check_offsets(parse("2:0").offsets, survey), "does not exist");
+}
+
+TEST(Position, SeveralTopicsNeedNames) {
+  Survey survey = two_partitions();
+  survey[{"u", 0}] = Bounds{};
+  EXPECT_FAILS_WITH(check_offsets(parse("0:10").offsets, survey), "must name a topic");
+}
+
+TEST(DataLoss, IsFoundFromBounds) {
+  const auto kinds = [](const Partition& partition, int64_t next_offset) {
+    std::vector<DataLoss::Kind> found;
+    for (const DataLoss& loss : find_losses({{partition, {next_offset, std::nullopt}}}, two_partitions())) {
+      found.push_back(loss.kind);
+    }
+    return found;
+  };
+  EXPECT_TRUE(kinds({"t", 0}, 10).empty());
+  EXPECT_TRUE(kinds({"t", 0}, 20).empty());
+  EXPECT_EQ(kinds({"t", 0}, 9), std::vector{DataLoss::Kind::Expired});
+  EXPECT_EQ(kinds({"t", 0}, 21), std::vector{DataLoss::Kind::Shortened});
+  EXPECT_EQ(kinds({"t", 2}, 0), std::vector{DataLoss::Kind::Removed});
+}
+
+// Stored hashes must be recognised by every later release.
+TEST(Fingerprint, NeverChanges) {
+  Message message;
+  message.timestamp_ms = 1651043583123;
+  message.key = "k";
+  message.value = "value";
+  EXPECT_EQ(fingerprint_of(message).hash, 5048779219483647098);
+}
+
+TEST(Fingerprint, TellsNullFromEmpty) {
+  Message empty;
+  empty.value = "";
+  EXPECT_NE(fingerprint_of(empty).hash, fingerprint_of(Message{}).hash);
+}
+
+TEST(Settings, BrokersAreHostsAndPorts) {
+  for (const char* brokers : {"localhost", "a.example:9092, b_2:1", "[::1]:9092", "PLAINTEXT://k:9092"}) {
+    EXPECT_NO_THROW(check_brokers(brokers)) << brokers;
+  }
+  for (const char* brokers : {"", "a:0", "a:65536", "a,", "a b", "user:secret@a:9092", "ssl://a:9093"}) {
+    EXPECT_FAILS_WITH(check_brokers(brokers), "invalid list of brokers") << brokers;
+  }
+}
+
+TEST(Settings, TuningIsAllowListed) {
+  EXPECT_NO_THROW(check_tuning({{"fetch.wait.max.ms", "100"}, {"debug", "broker,fetch"}}));
+  for (const char* name : {"plugin.library.paths", "bootstrap.servers", "sasl.kerberos.kinit.cmd",
+                           "topic.auto.offset.reset", "isolation.level"}) {
+    EXPECT_FAILS_WITH(check_tuning({{name, "x"}}), "is not allowed") << name;
+  }
+  EXPECT_FAILS_WITH(check_tuning({{"fetch.wait.max.ms", "soon"}}), "refuses property");
+  EXPECT_FAILS_WITH(check_tuning({{"debug", "broker,security"}}), "invalid value");
+}
+
+TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBack) {
+  Prefetch prefetch;
+  prefetch.set_budget(size_t{96} << 20);
+  for (int batch = 0; batch < 100; ++batch) EXPECT_FALSE(prefetch.observe(1000, 100, false));
+  int changes = 0;
+  for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(1000, 100, true) ? 1 : 0;
+  EXPECT_EQ(changes, 2);
+  EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "1048576");
+}
+
+TEST(Prefetch, ShrinksWhenTheQueueOvershootsAndThenSettles) {
+  Prefetch prefetch;
+  prefetch.set_budget(size_t{96} << 20);
+  int changes = 0;
+  for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(20'000, 10'000, false) ? 1 : 0;
+  EXPECT_EQ(changes, 2);
+  EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "4096");
+  EXPECT_LT(std::stoi(prefetch.properties().at("queued.min.messages")), 5000);
+}
+
+}  // namespace
+}  // namespace kafka_stream::kafka
