@@ -44,6 +44,9 @@ class TimestampConverter final : public TypeConverter {
   using TypeConverter::TypeConverter;
 
   Datum to_datum(const Value& value, Arena& arena) override {
+    if (target_.type == TIMESTAMPTZOID && target_.typmod < 0) {
+      if (const auto micros = read_usual_epoch(value, target_)) return TimestampTzGetDatum(*micros);
+    }
     Moment moment = read(value, arena);
     const bool is_date = target_.type == DATEOID;
     if (moment.infinite != 0) {

@@ -12,13 +12,14 @@ namespace {
 
 constexpr int64_t nanos_per_micro = 1000;
 constexpr int64_t unix_epoch = (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY;
+// The years 2000 to 2100, in days since 1970.
+constexpr int64_t first_day = 10'957;
+constexpr int64_t end_day = 47'847;
 constexpr size_t date_digits = 8;
 constexpr size_t timestamp_digits = 14;
 
 // The unit under which a count falls in the years 2000 to 2100. The spans do not overlap.
 TimeUnit plausible_unit(const Decimal& count, const FixedPoint& size) {
-  constexpr int64_t first_day = 10'957;
-  constexpr int64_t end_day = 47'847;
   if (count.negative) return TimeUnit::None;
   if (size.whole >= first_day && size.whole < end_day) return TimeUnit::Days;
   int64_t per_day = SECS_PER_DAY;
@@ -136,6 +137,17 @@ Int128 to_micros(const Decimal& count, TimeUnit unit, Rounding rounding) {
   }
   if (micros > beyond_every_range) return beyond_every_range;
   return count.negative ? -micros : micros;
+}
+
+std::optional<int64_t> read_usual_epoch(const Value& value, const Target& target) {
+  const TimeUnit unit = value.unit() != TimeUnit::None ? value.unit() : target.rules.unit;
+  if (value.kind() != Kind::Number || value.logical() > Logical::Instant || unit < TimeUnit::Seconds ||
+      unit > TimeUnit::Micros) {
+    return std::nullopt;
+  }
+  const Int128 micros = Int128{parse_integer<int64_t>(value.text()).value_or(0)} * micros_in(unit);
+  if (micros < first_day * USECS_PER_DAY || micros >= end_day * USECS_PER_DAY) return std::nullopt;
+  return static_cast<int64_t>(micros) + unix_epoch;
 }
 
 Moment read_epoch(const Value& value, const Decimal& count, const Target& target) {

@@ -21,4 +21,8 @@ Int128 to_micros(const Decimal& count, TimeUnit unit, Rounding rounding = Roundi
 // The moment that a count since 1970 stands for. For a timestamp, this may fix the column's unit.
 Moment read_epoch(const Value& value, const Decimal& count, const Target& target);
 
+// A shortcut for the commonest case: a whole number, of a known unit, in the years 2000 to 2100. Returns the
+// instant as a timestamptz.
+std::optional<int64_t> read_usual_epoch(const Value& value, const Target& target);
+
 }  // namespace kafka_stream::convert

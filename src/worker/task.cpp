@@ -1,6 +1,7 @@
 #include "worker/task.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fault.h"
 #include "load/target.h"
@@ -24,6 +25,7 @@ using catalog::Failure;
 
 constexpr int tries_before_failing = 3;
 constexpr size_t bytes_worth_encouraging = size_t{32} << 10;
+constexpr size_t messages_worth_a_thread = 2000;
 constexpr Clock::time_point never = Clock::time_point::max();
 
 // If a message crashes the server, as a C function in a trigger could, it must not do so as fast as the
@@ -78,6 +80,7 @@ Clock::time_point Task::step(const Budget& budget) {
 void Task::read_settings() {
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
     options_ = stream.spec().options;
+    has_settings_ = true;
     const auto backoff = crash_backoff(control.unfinished_starts / assignment_.count);
     if (backoff == 0s) return;
     connect_at_ = Clock::now() + backoff;
@@ -87,7 +90,7 @@ void Task::read_settings() {
 }
 
 Clock::time_point Task::step_link(const Budget& budget) {
-  if (!options_ && Clock::now() >= connect_at_) read_settings();
+  if (!has_settings_ && Clock::now() >= connect_at_) read_settings();
   if (prefetch_.set_budget(budget.prefetch_bytes) || (link_ && link_->is_spent())) link_.reset();
   if (!link_) {
     if (Clock::now() < connect_at_) return connect_at_;
@@ -102,13 +105,16 @@ Clock::time_point Task::step_link(const Budget& budget) {
   return !link_ || link_->is_spent() ? Clock::now() : due;
 }
 
+kafka::GatherLimits Task::gather_limits(const Budget& budget) const {
+  return {pace_.limit(options_.batch_rows), std::min(options_.batch_bytes, budget.gathered_bytes)};
+}
+
 // Returns whether the batch is full.
 bool Task::gather(kafka::Consumer& consumer, const Budget& budget) {
+  const bool is_full = consumer.gather(gather_limits(budget));
   const size_t held = consumer.messages().size();
-  const bool is_full = consumer.gather(pace_.limit(options_->batch_rows),
-                                       std::min(options_->batch_bytes, budget.gathered_bytes));
-  taken_since_encouraging_ +=
-      (consumer.messages().size() - held) * (consumer.bytes_per_message() + kafka::queued_message_overhead);
+  const size_t taken = held - std::min(std::exchange(held_when_last_seen_, held), held);
+  taken_since_encouraging_ += taken * (consumer.bytes_per_message() + kafka::queued_message_overhead);
   if (taken_since_encouraging_ >= bytes_worth_encouraging) {
     taken_since_encouraging_ = 0;
     link_->encourage_fetching();
@@ -130,14 +136,14 @@ Clock::time_point Task::step_batch(kafka::Consumer& consumer, const Budget& budg
   if (!has_messages && consumer.advances(0).empty()) return never;
 
   const Clock::time_point due =
-      std::max(retry_batch_at_, is_full ? Clock::time_point() : last_commit_at_ + options_->batch_interval);
+      std::max(retry_batch_at_, is_full ? Clock::time_point() : last_commit_at_ + options_.batch_interval);
   const bool is_due = Clock::now() >= due;
   const bool is_starved = is_due && !is_full && link_->is_behind();
   const bool must_reconnect = has_messages && (is_due || is_full) &&
                               prefetch_.observe(prefetched, consumer.bytes_per_message(), is_starved);
   if (is_due) {
     try {
-      commit_batch(consumer, budget);
+      commit_batch(consumer, budget, is_full);
     } catch (const Failed&) {
       throw;
     } catch (const Superseded&) {
@@ -153,7 +159,7 @@ Clock::time_point Task::step_batch(kafka::Consumer& consumer, const Budget& budg
   return is_due ? Clock::now() : due;
 }
 
-void Task::commit_batch(kafka::Consumer& consumer, const Budget& budget) {
+void Task::commit_batch(kafka::Consumer& consumer, const Budget& budget, bool is_full) {
   const std::string activity = pg::to_server_lossy(concat("loading stream ", in_quotes(assignment_.stream)));
   pgstat_report_activity(STATE_RUNNING, activity.c_str());
   if (!has_noted_start_) {
@@ -164,17 +170,24 @@ void Task::commit_batch(kafka::Consumer& consumer, const Budget& budget) {
     has_noted_start_ = true;
   }
 
-  const size_t offered = std::min(consumer.messages().size(), pace_.limit(options_->batch_rows));
+  const size_t offered = std::min(consumer.messages().size(), pace_.limit(options_.batch_rows));
   LoadResult result;
   Clock::duration took{};
-  assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
-    const Clock::time_point start = Clock::now();
-    lock_target(stream);
-    result = load_batch(stream, control, consumer, offered, {options_->batch_rows, budget.row_bytes},
-                        rejections_in_a_row_);
-    if (!has_committed_) catalog::note_start_finished(stream.name);
-    took = Clock::now() - start;
-  });
+  const auto load = [&] {
+    assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
+      const Clock::time_point start = Clock::now();
+      lock_target(stream);
+      result = load_batch(stream, control, consumer, offered, {options_.batch_rows, budget.row_bytes},
+                          rejections_in_a_row_);
+      if (!has_committed_) catalog::note_start_finished(stream.name);
+      took = Clock::now() - start;
+    });
+  };
+  if (is_full && offered >= messages_worth_a_thread) {
+    consumer.while_reading_ahead(gather_limits(budget), load);
+  } else {
+    load();
+  }
 
   const WriteOutcome& outcome = result.outcome;
   has_committed_ = true;
@@ -182,11 +195,12 @@ void Task::commit_batch(kafka::Consumer& consumer, const Budget& budget) {
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
   consumer.release(outcome.done, result.advances);
+  held_when_last_seen_ = 0;
   assignment_.report(
       [&](Shared& /*shared*/, TaskSlot& task) { task.rate.add(result.rows, GetCurrentTimestamp()); });
   if (outcome.stop != WriteOutcome::Stop::None) return stop_at(consumer.messages().front(), outcome);
   if (outcome.done < offered) pace_.note_cut_short(outcome.done);
-  pace_.note_success(outcome.done, took, options_->batch_timeout);
+  pace_.note_success(outcome.done, took, options_.batch_timeout);
   health_.note_success(Health::Part::Batch);
 }
 

@@ -33,8 +33,9 @@ class Task {
   void read_settings();
   Clock::time_point step_link(const Budget& budget);
   Clock::time_point step_batch(kafka::Consumer& consumer, const Budget& budget);
+  kafka::GatherLimits gather_limits(const Budget& budget) const;
   bool gather(kafka::Consumer& consumer, const Budget& budget);
-  void commit_batch(kafka::Consumer& consumer, const Budget& budget);
+  void commit_batch(kafka::Consumer& consumer, const Budget& budget, bool is_full);
   void stop_at(const Message& message, const WriteOutcome& outcome);
   void handle_batch_error(const Error& error);
   void fail(const catalog::Failure& failure);
@@ -42,12 +43,14 @@ class Task {
   const Assignment assignment_;
   Health health_;
   bool is_finished_ = false;
-  std::optional<Options> options_;
+  bool has_settings_ = false;
+  Options options_;
 
   std::optional<Link> link_;
   Clock::time_point connect_at_;
   LossMemory losses_;
   kafka::Prefetch prefetch_;
+  size_t held_when_last_seen_ = 0;
   size_t taken_since_encouraging_ = 0;
 
   Pace pace_;

@@ -1,5 +1,6 @@
 // A worker: one connection to a database, as one role, on which tasks take turns.
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -105,6 +106,12 @@ void tune_process() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+#ifdef __GLIBC__
+  // Each batch frees what the next will need. Handing it back to the kernel each time costs a page fault for
+  // every few dozen messages.
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+#endif
 }
 
 // Three quarters go to the tasks. The rest is for the one batch that is being written, and for the server.

@@ -1,0 +1,145 @@
+#include "kafka/reader.h"
+
+#include <algorithm>
+
+#include "kafka/survey.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+std::optional<std::string_view> copy_bytes(Arena& arena, const void* data, size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return arena.copy({static_cast<const char*>(data), size});
+}
+
+std::span<const Header> copy_headers(Arena& arena, const rd_kafka_message_t& delivery) {
+  rd_kafka_headers_t* headers = nullptr;
+  const rd_kafka_resp_err_t code = rd_kafka_message_headers(&delivery, &headers);
+  if (code == RD_KAFKA_RESP_ERR__NOENT) return {};
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    throw Error(sqlstate::connection_failure, concat("could not read the headers of the message at offset ",
+                                                     delivery.offset, ": ", rd_kafka_err2str(code)));
+  }
+  const size_t count = rd_kafka_header_cnt(headers);
+  auto* copies = arena.allocate_array<Header>(count);
+  for (size_t i = 0; i < count; ++i) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    size_t size = 0;
+    rd_kafka_header_get_all(headers, i, &name, &value, &size);
+    std::construct_at(copies + i, Header{arena.copy(name), copy_bytes(arena, value, size)});
+  }
+  return {copies, count};
+}
+
+Message copy_message(Arena& arena, const rd_kafka_message_t& delivery, const Partition& partition) {
+  const int64_t timestamp = rd_kafka_message_timestamp(&delivery, nullptr);
+  return {.topic = partition.topic,
+          .partition = delivery.partition,
+          .offset = delivery.offset,
+          .timestamp_ms = timestamp < 0 ? std::nullopt : std::optional(timestamp),
+          .key = copy_bytes(arena, delivery.key, delivery.key_len),
+          .value = copy_bytes(arena, delivery.payload, delivery.len),
+          .headers = copy_headers(arena, delivery)};
+}
+
+}  // namespace
+
+void Gathered::clear() {
+  arena.reset();
+  messages.clear();
+  partition_of.clear();
+  bytes = 0;
+}
+
+Reader::Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey)
+    : client_(std::move(client)) {
+  Offsets assignment;
+  for (const auto& [partition, checkpoint] : checkpoints) {
+    const Bounds bounds = survey.at(partition).value_or(Bounds{});
+    const auto& last = checkpoint.last_message;
+    const bool holds_last_message = last && last->offset >= bounds.oldest;
+    partitions_.push_back(partition);
+    starts_.push_back({checkpoint, bounds, holds_last_message});
+    read_to_.push_back(checkpoint.next_offset);
+    assignment[partition] = holds_last_message ? last->offset : checkpoint.next_offset;
+  }
+  const rd_kafka_resp_err_t code = rd_kafka_assign(client_->handle(), to_list(assignment).get());
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client_->failure(code);
+}
+
+void Reader::read(Gathered& gathered, const GatherLimits& limits, const std::atomic<bool>* until) {
+  while (!failure_ && !rewritten_ && !gathered.is_full(limits) && (until == nullptr || !*until)) {
+    Delivery delivery(rd_kafka_consumer_poll(client_->handle(), 0));
+    if (!delivery && until == nullptr) break;
+    if (!delivery) delivery.reset(rd_kafka_consumer_poll(client_->handle(), 1));
+    // The delivery is gone from the queue, so reading on after a failure here would lose it.
+    try {
+      if (delivery) accept(*delivery, gathered);
+    } catch (...) {
+      gathered.partition_of.resize(gathered.messages.size());
+      failure_ = current_error();
+    }
+  }
+  gathered.read_to = read_to_;
+  gathered.failure = failure_;
+  gathered.rewritten = rewritten_;
+}
+
+void Reader::accept(const rd_kafka_message_t& delivery, Gathered& gathered) {
+  if (delivery.err != RD_KAFKA_RESP_ERR_NO_ERROR) return accept_event(delivery);
+  const std::optional<uint32_t> partition = partition_of(delivery);
+  if (!partition) return;
+  const Message message = copy_message(gathered.arena, delivery, partitions_[*partition]);
+  if (starts_[*partition].must_recognise_last_message) recognise_last_message(*partition, message);
+  if (message.offset < read_to_[*partition]) return;
+  gathered.partition_of.push_back(*partition);
+  gathered.messages.push_back(message);
+  read_to_[*partition] = message.offset + 1;
+  gathered.bytes += sizeof(Message) + delivery.len + delivery.key_len;
+  for (const Header& header : message.headers) {
+    gathered.bytes += sizeof(Header) + header.name.size() + header.value.value_or("").size();
+  }
+}
+
+void Reader::accept_event(const rd_kafka_message_t& event) {
+  // The group is only a name that assigning needs.
+  if (event.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) return;
+  const std::optional<uint32_t> partition = partition_of(event);
+  if (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    if (partition) read_to_[*partition] = std::max(read_to_[*partition], event.offset);
+    return;
+  }
+  // librdkafka would read on past a batch that is corrupt or that it cannot unpack.
+  const std::string source = partition ? partitions_[*partition].describe() : "Kafka";
+  throw Error(sqlstate::connection_failure,
+              concat("could not read from ", source, ": ", rd_kafka_message_errstr(&event)));
+}
+
+void Reader::recognise_last_message(uint32_t partition, const Message& message) {
+  Start& start = starts_[partition];
+  start.must_recognise_last_message = false;
+  // A later offset means that compaction removed the message, which is no loss.
+  const Fingerprint last = start.checkpoint.last_message.value_or(Fingerprint{});
+  if (message.offset == last.offset && fingerprint_of(message).hash != last.hash) {
+    rewritten_ = {DataLoss::Kind::Rewritten, partitions_[partition], start.checkpoint, start.bounds};
+  }
+}
+
+std::optional<uint32_t> Reader::partition_of(const rd_kafka_message_t& delivery) {
+  if (delivery.rkt == nullptr) return std::nullopt;
+  if (delivery.rkt != last_topic_ || delivery.partition != partitions_[last_partition_].number) {
+    const Partition wanted{rd_kafka_topic_name(delivery.rkt), delivery.partition};
+    const auto found = std::lower_bound(partitions_.begin(), partitions_.end(), wanted);
+    if (found == partitions_.end() || *found != wanted) return std::nullopt;
+    last_topic_ = delivery.rkt;
+    last_partition_ = static_cast<uint32_t>(found - partitions_.begin());
+  }
+  return last_partition_;
+}
+
+size_t Reader::prefetched_messages() const {
+  return rd_kafka_queue_length(client_->message_queue());
+}
+
+}  // namespace kafka_stream::kafka
