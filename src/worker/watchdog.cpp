@@ -6,11 +6,11 @@
 #include <set>
 #include <span>
 
-#include "pg/datum.h"
 #include "pg/guard.h"
 #include "worker/shared.h"
 
 extern "C" {
+#include "utils/array.h"
 #include "utils/fmgrprotos.h"
 }
 
@@ -47,9 +47,12 @@ bool keeps_user_waiting(int worker_pid, const std::set<int>& worker_pids, Locks 
   });
 }
 
+// The launcher has no database, so it cannot look up the element type as array functions do.
 std::vector<int32_t> blockers_of(int pid) {
-  return pg::Codec<std::vector<int32_t>>::from(
-      pg::call([&] { return DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(pid)); }));
+  ArrayType* array =
+      pg::call([&] { return DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(pid))); });
+  const auto* pids = reinterpret_cast<const int32_t*>(ARR_DATA_PTR(array));
+  return {pids, pids + (ARR_NDIM(array) == 0 ? 0 : ARR_DIMS(array)[0])};
 }
 
 }  // namespace
