@@ -23,7 +23,9 @@ std::chrono::milliseconds Health::note_error(Part part, const Error& error) {
   if (!troubled_part_) troubled_since_ = now;
   troubled_part_ = part;
   const auto* blocked = dynamic_cast<const Blocked*>(&error);
-  const bool is_lasting = now - troubled_since_ >= passing_moment;
+  // Brokers that do not answer have been waited for already, and a second try would take as long again.
+  const bool is_unreachable = part == Part::Kafka && error.sqlstate == sqlstate::connection_failure;
+  const bool is_lasting = is_unreachable || now - troubled_since_ >= passing_moment;
   const std::string text = error.describe();
 
   assignment_.report([&](Shared& shared, TaskSlot& task) {
