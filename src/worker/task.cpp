@@ -196,8 +196,10 @@ void Task::commit_batch(kafka::Consumer& consumer, const Budget& budget, bool is
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
   consumer.release(outcome.done, result.advances);
   held_when_last_seen_ = 0;
-  assignment_.report(
-      [&](Shared& /*shared*/, TaskSlot& task) { task.rate.add(result.rows, GetCurrentTimestamp()); });
+  assignment_.report([&](Shared& /*shared*/, TaskSlot& task) {
+    task.rate.add(result.rows, GetCurrentTimestamp());
+    task.set_blockers({});
+  });
   if (outcome.stop != WriteOutcome::Stop::None) return stop_at(consumer.messages().front(), outcome);
   if (outcome.done < offered) pace_.note_cut_short(outcome.done);
   pace_.note_success(outcome.done, took, options_.batch_timeout);
