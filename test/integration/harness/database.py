@@ -12,6 +12,8 @@ from psycopg import sql
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
+from .polling import eventually
+
 
 class Session:
     """A connection in autocommit mode, which is opened again after a restart. `notices` has its warnings too."""
@@ -77,6 +79,13 @@ class Session:
         return self.connection.transaction(force_rollback=rollback)
 
     @contextmanager
+    def promptly(self) -> Iterator[None]:
+        """Statements in the block fail if they take longer than a stream may delay them."""
+        self.execute("SET statement_timeout = '5 s'")
+        yield
+        self.execute("RESET statement_timeout")
+
+    @contextmanager
     def in_background(self, query: str) -> Iterator[Future[Any]]:
         """Runs a statement that is expected to block, and waits for it on leaving."""
         with ThreadPoolExecutor(1) as pool:
@@ -107,6 +116,11 @@ class Database(Session):
             CREATE OR REPLACE FUNCTION {table}_hook() RETURNS trigger LANGUAGE plpgsql
             AS $$ BEGIN {body}; RETURN NEW; END $$;
             CREATE OR REPLACE TRIGGER hook BEFORE INSERT ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_hook()""")
+
+    def await_sleeper(self) -> int:
+        """Waits until a process of this database is inside pg_sleep, and returns its pid."""
+        query = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+        return eventually(lambda: self.column(query))[0]
 
 
 @contextmanager

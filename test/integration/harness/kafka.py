@@ -76,9 +76,14 @@ class Topic:
             deletion.result()
 
     def ends(self) -> list[int]:
-        """The end offset of each partition, or nothing while one has no leader."""
+        """The end offset of each partition, once each has a leader."""
+        return eventually(self._ask_for_ends)
+
+    def _ask_for_ends(self) -> list[int]:
         request = {TopicPartition(self.name, number): OffsetSpec.latest() for number in range(self.partitions)}
         try:
+            # The client would otherwise go by what it has cached of the topic.
+            self.kafka.admin.list_topics(self.name, timeout=TIMEOUT)
             answers = self.kafka.admin.list_offsets(request, request_timeout=TIMEOUT)
             return [answers[partition].result().offset for partition in request]
         except KafkaException:
@@ -86,7 +91,7 @@ class Topic:
 
     def _await_leaders(self, partitions: int) -> None:
         self.partitions = partitions
-        eventually(self.ends)
+        self.ends()
 
     def produce(self, values: Iterable[Any], codec: str = "none", **fields: Any) -> None:
         """Writes bytes, text, None, or dicts and lists as JSON, to the partitions in turn.

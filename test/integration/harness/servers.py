@@ -13,7 +13,12 @@ from .database import Database, Session
 from .polling import eventually
 
 SCRIPT = Path(__file__).parents[3] / "scripts" / "sandbox"
-CRASH = re.compile(r"was terminated by signal|PANIC:|TRAP:|terminate called|\) exited with exit code (?![01]$)")
+# A worker may end with an error, such as that its database is gone. The launcher has no reason to.
+CRASH = re.compile(
+    r"was terminated by signal|PANIC:|TRAP:|terminate called"
+    r'|\) exited with exit code (?![01]$)|"kafka_stream launcher" \(PID \d+\) exited'
+)
+TERMINATED = re.compile(r"\[(\d+)\] FATAL:  terminating background worker")
 
 
 def _sandbox(*command: str) -> None:
@@ -109,9 +114,11 @@ class Server:
             return log.read().decode(errors="replace")
 
     def unexpected_crashes(self) -> list[str]:
+        log = self.log()
         caused = [f"(PID {pid}) was terminated by signal 9" for pid in self._killed]
-        crashes = filter(CRASH.search, self.log().splitlines())
-        return [line for line in crashes if not any(kill in line for kill in caused)]
+        caused += [f"(PID {pid}) exited with exit code 1" for pid in TERMINATED.findall(log)]
+        crashes = filter(CRASH.search, log.splitlines())
+        return [line for line in crashes if not any(end in line for end in caused)]
 
     def _disconnect(self) -> None:
         for session in (self.admin, *self._databases):
