@@ -30,7 +30,10 @@ COMMENT ON VIEW kafka_stream.partitions IS 'the offsets and lag of each partitio
 
 CREATE VIEW kafka_stream.status WITH (security_barrier) AS
 SELECT s.name AS stream,
-       CASE WHEN c.wanted = 'running' THEN coalesce(live.state, 'starting')
+       -- With no task after this long, the server is a standby, or has had no process to look for streams.
+       CASE WHEN c.wanted = 'running' THEN coalesce(live.state, CASE
+                WHEN pg_catalog.now() - greatest(c.since, pg_catalog.pg_postmaster_start_time()) > interval '5s'
+                THEN 'waiting' ELSE 'starting' END)
             ELSE coalesce(c.wanted, 'stopped')
        END AS state,
        CASE WHEN c.wanted = 'running' THEN greatest(live.state_since, c.since) ELSE c.since END AS state_since,

@@ -19,4 +19,17 @@ GRANT SELECT ON
     kafka_stream.events, kafka_stream.own_streams, kafka_stream.watched_streams,
     kafka_stream.partitions, kafka_stream.status
 TO PUBLIC;
-GRANT UPDATE (value), DELETE ON kafka_stream.dead_letters TO PUBLIC;
+
+-- Without this, only a superuser could dump the database.
+GRANT SELECT ON kafka_stream.dead_letters_id_seq, kafka_stream.events_id_seq TO PUBLIC;
+
+CREATE FUNCTION kafka_stream.set_owner_rights(role oid, granted boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_roles WHERE oid = role) THEN
+        EXECUTE format('%s UPDATE (value), DELETE ON kafka_stream.dead_letters %s %s',
+                       CASE WHEN granted THEN 'GRANT' ELSE 'REVOKE' END,
+                       CASE WHEN granted THEN 'TO' ELSE 'FROM' END, role::regrole);
+    END IF;
+END $$;
+REVOKE ALL ON FUNCTION kafka_stream.set_owner_rights FROM PUBLIC;

@@ -22,7 +22,9 @@ Datum set_state(FunctionCallInfo fcinfo) {
     const Failure failure = catalog::target_dropped();
     throw Error(failure.error).with_hint(failure.advice);
   }
-  if (catalog::read_control(stream.name).wanted != wanted) change_state(stream, wanted);
+  // A new revision also ends the wait after a crash loop.
+  const catalog::Control control = catalog::read_control(stream.name);
+  if (control.wanted != wanted || control.unfinished_starts > 1) change_state(stream, wanted);
   return 0;
 }
 

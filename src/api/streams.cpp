@@ -91,6 +91,8 @@ Datum create(FunctionCallInfo fcinfo) {
   if (catalog::find_stream(stream.name)) {
     throw Error(sqlstate::duplicate_object, concat("stream ", in_quotes(stream.name), " already exists"));
   }
+  // A restore that failed part of the way can have left a namesake's offsets.
+  catalog::delete_stream(stream.name);
   if (arguments.required<bool>(12, "connect")) position(stream);
   catalog::save_stream(stream);
   change_state(stream,

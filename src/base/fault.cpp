@@ -16,10 +16,15 @@ bool violates_row_security(const Error& error) {
   return error.raised_in == "ExecWithCheckOptions";
 }
 
+bool is_raised_by_user(const Error& error) {
+  return error.raised_in == "exec_stmt_raise";
+}
+
 bool is_environment(const Error& error) {
   if (error.raised_in == "ExecFindPartition") return true;
   if (starts_with_any(error.raised_in, {"GetNewTransactionId", "GetNewMultiXactId"})) return true;
-  if (error.sqlstate == sqlstate::insufficient_privilege) return !violates_row_security(error);
+  if (error.sqlstate == sqlstate::insufficient_privilege)
+    return !violates_row_security(error) && !is_raised_by_user(error);
   // Connections, exhausted sequences, read-only mode, rollbacks, resources, locks, operators, I/O.
   return starts_with_any(error.sqlstate, {"08", "2200H", "25006", "40", "53", "55006", "55P03", "57", "58"});
 }
@@ -35,7 +40,7 @@ Fault fault_in_conversion(const Error& error) {
 
 Fault fault_in_write(const Error& error) {
   if (is_environment(error)) return Fault::Environment;
-  if (violates_row_security(error) || error.raised_in == "exec_stmt_raise") return Fault::Message;
+  if (violates_row_security(error) || is_raised_by_user(error)) return Fault::Message;
   // Data exceptions, constraints, other languages' exceptions, check options, sizes, PL/pgSQL's exceptions.
   if (starts_with_any(error.sqlstate, {"22", "23", "38000", "44", "54000", "P0"})) return Fault::Message;
   return Fault::Unknown;

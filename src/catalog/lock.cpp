@@ -41,6 +41,14 @@ void lock_for_change(std::string_view stream) {
   acquire(stream, ExclusiveLock, false);
 }
 
+bool try_lock_for_change(std::string_view stream) {
+  return acquire(stream, ExclusiveLock, true);
+}
+
+void lock_shared(std::string_view stream) {
+  acquire(stream, ShareLock, false);
+}
+
 bool is_locked_for_change(std::string_view stream) {
   const LOCKTAG tag = stream_lock_tag(stream);
 #if PG_VERSION_NUM >= 170000

@@ -12,6 +12,8 @@ extern "C" {
 namespace kafka_stream::catalog {
 
 void lock_for_change(std::string_view stream);
+bool try_lock_for_change(std::string_view stream);
+void lock_shared(std::string_view stream);
 bool is_locked_for_change(std::string_view stream);
 
 // Never waits, so that the worker can get on with its other streams.

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "catalog/lock.h"
+#include "catalog/owners.h"
 #include "catalog/query.h"
 #include "format/json.h"
 #include "pg/guard.h"
@@ -142,6 +143,7 @@ std::optional<Stream> lock_own_stream_if_exists(const string& name) {
 }
 
 void save_stream(const Stream& stream) {
+  const std::optional<Stream> before = find_stream(stream.name);
   query(R"(
       INSERT INTO kafka_stream.streams AS s
           (name, owner, topic, target, brokers, format, mode, options, start_from, csv_positions,
@@ -154,10 +156,13 @@ void save_stream(const Stream& stream) {
         name_of(stream.mode), pg::Jsonb{stream.options}, stream.start_from, stream.csv_positions,
         stream.default_timezone, stream.search_path);
   save_mapping(stream);
+  grant_owner_rights(stream.owner);
+  if (before && before->owner != stream.owner) release_owner_rights(before->owner);
 }
 
 int64_t delete_stream(const string& name) {
-  return query(R"(
+  const std::optional<Stream> before = find_stream(name);
+  const auto letters = query(R"(
       WITH streams AS (DELETE FROM kafka_stream.streams WHERE name = $1),
            mappings AS (DELETE FROM kafka_stream.mappings WHERE stream = $1),
            offsets AS (DELETE FROM kafka_stream.offsets WHERE stream = $1),
@@ -165,9 +170,11 @@ int64_t delete_stream(const string& name) {
            events AS (DELETE FROM kafka_stream.events WHERE stream = $1),
            letters AS (DELETE FROM kafka_stream.dead_letters WHERE stream = $1 RETURNING id)
       SELECT count(*) FROM letters)",
-               name)
-      .front()
-      .next<int64_t>();
+                             name)
+                           .front()
+                           .next<int64_t>();
+  if (before) release_owner_rights(before->owner);
+  return letters;
 }
 
 bool claim_start_from(const string& name) {

@@ -14,7 +14,7 @@
 namespace kafka_stream::kafka {
 
 // A librdkafka consumer handle and what it has said about its connections. Safe to share between threads.
-class Client {
+class Client : public std::enable_shared_from_this<Client> {
  public:
   // Returns at once. When the last owner lets go, the client is closed in the background.
   static std::shared_ptr<Client> open(const Properties& properties);

@@ -31,6 +31,8 @@ class Consumer {
 
   std::span<const Message> messages() const { return std::span(current_->messages).subspan(released_); }
 
+  // Where the partitions stand, short of the messages that are held.
+  const Checkpoints& checkpoints() const { return released_to_; }
   // Where the partitions stand once the first `count` messages are done with.
   Advances advances(size_t count) const;
   void release(size_t count, const Advances& advances);

@@ -16,7 +16,8 @@ std::string DataLoss::describe() const {
           : concat("no longer has the message that was read at offset ",
                    checkpoint.last_message.value_or(Fingerprint{}).offset);
   return concat("topic ", in_quotes(partition.topic), " was replaced (recreated or truncated): partition ",
-                partition.number, " ", evidence);
+                partition.number, " ", evidence,
+                kind == Kind::ReadAcross ? ", and its new messages up to that offset were passed over" : "");
 }
 
 std::vector<DataLoss> find_losses(const Checkpoints& checkpoints, const Survey& survey) {
@@ -37,17 +38,19 @@ std::vector<DataLoss> find_losses(const Checkpoints& checkpoints, const Survey& 
 }
 
 Offsets offsets_after_losses(Client& client, const std::vector<DataLoss>& losses) {
-  // A recreated partition should be read from its beginning, and a truncated one from where it was cut.
-  // Both are where its messages become newer than the last one read.
   std::map<Partition, int64_t> times;
   Offsets offsets;
   for (const DataLoss& loss : losses) {
     if (loss.kind == DataLoss::Kind::Removed) continue;
     const auto last_time = loss.checkpoint.last_message.value_or(Fingerprint{}).timestamp_ms;
-    if (loss.kind == DataLoss::Kind::Expired || !last_time || *last_time == INT64_MAX) {
-      offsets[loss.partition] = loss.bounds.oldest;
-    } else {
+    // A partition that starts at 0 may be new, and then all of it is. One that starts later was cut short.
+    const bool was_cut = loss.kind != DataLoss::Kind::Expired && loss.bounds.oldest > 0;
+    if (loss.kind == DataLoss::Kind::ReadAcross) {
+      offsets[loss.partition] = loss.checkpoint.next_offset;
+    } else if (was_cut && last_time && *last_time < INT64_MAX) {
       times[loss.partition] = *last_time + 1;
+    } else {
+      offsets[loss.partition] = loss.bounds.oldest;
     }
   }
   offsets.merge(offsets_for_times(client, times));

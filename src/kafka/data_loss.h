@@ -11,10 +11,11 @@ namespace kafka_stream::kafka {
 // A partition that cannot be read on from its checkpoint.
 struct DataLoss {
   enum class Kind {
-    Expired,    // Retention removed messages that were not yet read.
-    Shortened,  // It ends before the checkpoint.
-    Rewritten,  // The last message read is now another.
-    Removed,    // The topic has fewer partitions than it had.
+    Expired,     // Retention removed messages that were not yet read.
+    Shortened,   // It ends before the checkpoint.
+    Rewritten,   // The last message read is now another.
+    ReadAcross,  // An earlier one is, so the start of the new partition was passed over.
+    Removed,     // The topic has fewer partitions than it had.
   };
 
   Kind kind;

@@ -33,6 +33,8 @@ struct Fingerprint {
   int64_t offset = 0;
   int64_t hash = 0;
   std::optional<int64_t> timestamp_ms;
+
+  bool operator==(const Fingerprint&) const = default;
 };
 
 // Fingerprints are stored, so this must give the same hash in every release.
@@ -42,6 +44,8 @@ Fingerprint fingerprint_of(const Message& message);
 struct Checkpoint {
   int64_t next_offset = 0;
   std::optional<Fingerprint> last_message;
+
+  bool operator==(const Checkpoint&) const = default;
 };
 
 using Checkpoints = std::map<Partition, Checkpoint>;

@@ -7,10 +7,9 @@
 namespace kafka_stream::kafka {
 namespace {
 
-constexpr size_t smallest_fetch = size_t{4} << 10;
 constexpr size_t largest_fetch = size_t{1} << 20;
 constexpr size_t fetch_step = 4;
-constexpr int starved_batches_to_grow = 8;
+constexpr int starved_batches_to_grow = 4;
 
 }  // namespace
 
@@ -22,23 +21,25 @@ bool Prefetch::set_budget(size_t bytes) {
   return budget_ != before;
 }
 
-bool Prefetch::observe(size_t queued_messages, size_t bytes_per_message, bool starved) {
-  const size_t cost = bytes_per_message + queued_message_overhead;
-  const size_t queued = queued_messages * cost;
-  const bool has_room = queued * fetch_step <= budget_ / 2;
-  starved_batches_ = starved && has_room ? starved_batches_ + 1 : 0;
+bool Prefetch::observe(const Observation& seen) {
+  const size_t cost = seen.bytes_per_message + queued_message_overhead;
+  starved_batches_ = seen.is_starved ? starved_batches_ + 1 : 0;
+  // A starved batch has taken at least one whole fetch, which bounds what a fetch unpacks to.
+  largest_intake_ = seen.is_starved ? std::max(largest_intake_, seen.gathered_messages * cost) : 0;
+  const size_t room_to_grow = budget_ / 2 / std::max<size_t>(largest_intake_, 1);
 
-  if (queued > budget_ && (fetch_bytes_ > smallest_fetch || cost > 2 * message_cost_)) {
+  if (seen.queued_messages * cost > budget_ && (fetch_bytes_ > smallest_fetch || cost > 2 * message_cost_)) {
     fetch_bytes_ = std::max(fetch_bytes_ / fetch_step, smallest_fetch);
-  } else if (starved_batches_ >= starved_batches_to_grow &&
+  } else if (starved_batches_ >= starved_batches_to_grow && room_to_grow >= fetch_step &&
              (fetch_bytes_ < largest_fetch || fetch_step * cost < message_cost_)) {
-    fetch_bytes_ = std::min(fetch_bytes_ * fetch_step, largest_fetch);
+    fetch_bytes_ = std::min(fetch_bytes_ * room_to_grow, largest_fetch);
   } else {
     return false;
   }
   // librdkafka does not count keys and headers towards its limit in bytes, so the count must allow for them.
   message_cost_ = std::max(cost, 2 * queued_message_overhead);
   starved_batches_ = 0;
+  largest_intake_ = 0;
   return true;
 }
 

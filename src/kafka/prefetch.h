@@ -16,16 +16,26 @@ inline constexpr size_t queued_message_overhead = 400;
 // shrink when the queue overshoots. The limits are fixed for a client's life: a change needs a new client.
 class Prefetch {
  public:
+  struct Observation {
+    size_t queued_messages;
+    size_t gathered_messages;
+    size_t bytes_per_message;
+    bool is_starved;  // The queue ran dry while Kafka had more.
+  };
+
   // These two return whether properties() has changed enough to be worth a new client.
   bool set_budget(size_t bytes);
-  // `starved`: the queue ran dry while Kafka had more.
-  bool observe(size_t queued_messages, size_t bytes_per_message, bool starved);
+  bool observe(const Observation& seen);
 
   Properties properties() const;
 
  private:
+  // Repetitive data can unpack to several thousand times its size.
+  static constexpr size_t smallest_fetch = 2048;
+
   size_t budget_ = 0;
-  size_t fetch_bytes_ = size_t{64} << 10;
+  size_t fetch_bytes_ = smallest_fetch;
+  size_t largest_intake_ = 0;  // Of the starved batches.
   size_t message_cost_ = 2 * queued_message_overhead;
   int starved_batches_ = 0;
 };

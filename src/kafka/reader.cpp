@@ -68,6 +68,14 @@ Reader::Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, c
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client_->failure(code);
 }
 
+// The client closes in its own time, and what it has fetched must not sit in memory beside its successor's.
+Reader::~Reader() {
+  rd_kafka_assign(client_->handle(), nullptr);
+  for (size_t left = prefetched_messages();
+       left > 0 && Delivery(rd_kafka_consumer_poll(client_->handle(), 0));)
+    --left;
+}
+
 void Reader::read(Gathered& gathered, const GatherLimits& limits, const std::atomic<bool>* until) {
   while (!failure_ && !rewritten_ && !gathered.is_full(limits) && (until == nullptr || !*until)) {
     Delivery delivery(rd_kafka_consumer_poll(client_->handle(), 0));

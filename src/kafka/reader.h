@@ -41,6 +41,9 @@ struct Gathered {
 class Reader {
  public:
   Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
 
   const std::vector<Partition>& partitions() const { return partitions_; }
 

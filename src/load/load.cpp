@@ -78,6 +78,13 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
 
   messages = messages.first(result.outcome.done);
   result.advances = consumer.advances(messages.size());
+  if (result.outcome.stop != WriteOutcome::Stop::None) {
+    // The message may have been refused only because another worker has just loaded it.
+    const Message& refused = consumer.messages()[messages.size()];
+    const kafka::Partition partition{std::string(refused.topic), refused.partition};
+    const kafka::Checkpoint& unmoved = consumer.checkpoints().at(partition);
+    result.advances.try_emplace(partition, kafka::Advance{unmoved.next_offset, unmoved});
+  }
   const std::map<kafka::Partition, catalog::Tally> tallies = tally(messages, batch);
   for (const auto& [partition, counts] : tallies) result.rows += counts.rows;
   if (!catalog::advance_offsets(stream.name, result.advances, tallies)) throw overtaken();

@@ -25,6 +25,7 @@ void Assignment::transact(
   const auto mark_batch = [&](TimestampTz start) {
     with_shared([&](Shared& shared) {
       shared.workers.at(worker).batch_started_at = start;
+      shared.workers.at(worker).batch_deadline = 0;
       shared.workers.at(worker).batch_task = slot;
     });
   };
@@ -50,6 +51,11 @@ void Assignment::transact(
   }
   mark_batch(0);
   if (!is_current) throw Superseded();
+}
+
+void Assignment::cancel_batch_after(std::optional<Clock::duration> time) const {
+  const TimestampTz deadline = time ? GetCurrentTimestamp() + *time / std::chrono::microseconds(1) : 0;
+  with_shared([&](Shared& shared) { shared.workers.at(worker).batch_deadline = deadline; });
 }
 
 void Assignment::report(const std::function<void(Shared&, TaskSlot&)>& change) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,8 @@
 #include "worker/shared.h"
 
 namespace kafka_stream::worker {
+
+using Clock = std::chrono::steady_clock;
 
 // Thrown when a lock that the task needs is taken. It tries again, and its worker is not held up.
 struct Blocked : Error {
@@ -43,6 +47,9 @@ struct Assignment {
 
   // The fence. Runs `work` in a transaction that holds the stream's lock, if the stream is still as assigned.
   void transact(const std::function<void(const catalog::Stream&, const catalog::Control&)>& work) const;
+
+  // Within transact(): has the launcher cancel the transaction if it is still running by then.
+  void cancel_batch_after(std::optional<Clock::duration> time) const;
 
   // Runs `change` on the task's slot, unless that has gone to another worker or revision.
   void report(const std::function<void(Shared&, TaskSlot&)>& change) const;

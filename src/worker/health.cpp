@@ -6,6 +6,10 @@
 #include "catalog/events.h"
 #include "pg/guard.h"
 
+extern "C" {
+#include "common/pg_prng.h"
+}
+
 namespace kafka_stream::worker {
 namespace {
 
@@ -20,14 +24,15 @@ constexpr auto passing_moment = 500ms;
 
 std::chrono::milliseconds Health::note_error(Part part, const Error& error) {
   const auto now = std::chrono::steady_clock::now();
-  if (!troubled_part_) troubled_since_ = now;
-  troubled_part_ = part;
+  Streak& streak = streaks_.at(static_cast<size_t>(part));
+  if (streak.errors++ == 0) streak.since = now;
   const auto* blocked = dynamic_cast<const Blocked*>(&error);
   // Brokers that do not answer have been waited for already, and a second try would take as long again.
   const bool is_unreachable = part == Part::Kafka && error.sqlstate == sqlstate::connection_failure;
-  const bool is_lasting = is_unreachable || now - troubled_since_ >= passing_moment;
+  const bool is_lasting = is_unreachable || now - streak.since >= passing_moment;
   const std::string text = error.describe();
 
+  is_shown_running_ = false;
   assignment_.report([&](Shared& shared, TaskSlot& task) {
     if (blocked != nullptr) {
       task.set_blockers(blocked->pids);
@@ -39,29 +44,30 @@ std::chrono::milliseconds Health::note_error(Part part, const Error& error) {
     task.trouble.sqlstate.assign(error.sqlstate);
     task.trouble.text.assign(text);
     task.trouble.may_quote_values = part == Part::Batch && blocked == nullptr;
-    if (part == Part::Kafka && blocked == nullptr) shared.forget_partitions(task);
+    if (is_unreachable) shared.forget_partitions(task);
   });
-  if (is_lasting && std::exchange(published_sqlstate_, error.sqlstate) != error.sqlstate) {
-    is_running_ = false;
+  if (is_lasting && std::exchange(streak.published_sqlstate, error.sqlstate) != error.sqlstate) {
     publish("error", concat("retrying: ", text), WARNING);
   }
-  const auto backoff = first_backoff * (1 << std::min(errors_in_a_row_++, 10));
-  return std::min<std::chrono::milliseconds>(backoff,
-                                             blocked != nullptr ? longest_lock_backoff : longest_backoff);
+  const std::chrono::milliseconds backoff =
+      std::min<std::chrono::milliseconds>(first_backoff * (1 << std::min(streak.errors - 1, 10)),
+                                          blocked != nullptr ? longest_lock_backoff : longest_backoff);
+  // Two workers that have waited for each other must not try again together.
+  return backoff + backoff * static_cast<int>(pg_prng_uint64_range(&pg_global_prng_state, 0, 50)) / 100;
 }
 
 void Health::note_success(Part part) {
-  if (troubled_part_ == Part::Batch && part == Part::Kafka) return;
-  if (is_running_ && !troubled_part_) return;
-  is_running_ = true;
-  troubled_part_.reset();
-  errors_in_a_row_ = 0;
+  Streak& streak = streaks_.at(static_cast<size_t>(part));
+  const bool was_published = !streak.published_sqlstate.empty();
+  streak = {};
+  if (is_shown_running_ || is_troubled(Part::Kafka) || is_troubled(Part::Batch)) return;
+  is_shown_running_ = true;
   assignment_.report([](Shared& /*shared*/, TaskSlot& task) {
     task.set_state(TaskState::Running);
     task.set_blockers({});
     task.worker_exits = 0;
   });
-  if (!std::exchange(published_sqlstate_, "").empty()) publish("state", "recovered", LOG);
+  if (was_published) publish("state", "recovered", LOG);
 }
 
 void Health::publish(const std::string& kind, const std::string& message, int log_level) const {
@@ -69,7 +75,6 @@ void Health::publish(const std::string& kind, const std::string& message, int lo
   try {
     assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& /*control*/) {
       catalog::record_event(stream.name, kind, message);
-      catalog::note_start_finished(stream.name);
     });
   } catch (const Error&) {
     // The trouble may be that nothing can be written. The log and status have it.

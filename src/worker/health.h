@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -11,25 +12,29 @@ namespace kafka_stream::worker {
 // Tells people how a task is doing: in status, and once for each change in the log and in `events`.
 class Health {
  public:
+  // Each has its own trouble: a connection that works says nothing of batches, nor the other way round.
   enum class Part { Kafka, Batch };
 
   explicit Health(const Assignment& assignment) : assignment_(assignment) {}
 
   // Returns how long to back off. Trouble that passes within a moment is not shown.
   std::chrono::milliseconds note_error(Part part, const Error& error);
-
-  // A connection that works says nothing about whether batches do.
   void note_success(Part part);
 
+  bool is_troubled(Part part) const { return streaks_.at(static_cast<size_t>(part)).errors > 0; }
+
  private:
+  struct Streak {
+    int errors = 0;
+    std::chrono::steady_clock::time_point since;
+    std::string published_sqlstate;
+  };
+
   void publish(const std::string& kind, const std::string& message, int log_level) const;
 
   const Assignment& assignment_;
-  bool is_running_ = false;
-  std::optional<Part> troubled_part_;
-  std::chrono::steady_clock::time_point troubled_since_;
-  int errors_in_a_row_ = 0;
-  std::string published_sqlstate_;
+  std::array<Streak, 2> streaks_;
+  bool is_shown_running_ = false;
 };
 
 }  // namespace kafka_stream::worker

@@ -21,6 +21,7 @@ using kafka::DataLoss;
 // A running stream learns of new messages by reading them. Its surveys are for new partitions and outages.
 constexpr auto survey_period_running = 5s;
 constexpr auto survey_period_paused = 2s;
+constexpr auto verification_period = 10s;
 constexpr auto request_poll_period = 250ms;
 constexpr auto time_to_find_accepted_losses = 1min;
 
@@ -73,7 +74,8 @@ Clock::time_point Link::step() {
     if (const std::optional<kafka::Offsets> resume_at = recovery_->poll()) record_gaps(*resume_at);
   }
   if (is_open_) keep_surveying();
-  return is_open_ && !next_survey_ ? full_survey_due_ : Clock::now() + request_poll_period;
+  if (is_open_) keep_verifying();
+  return is_open_ && !next_survey_ && !verification_ ? full_survey_due_ : Clock::now() + request_poll_period;
 }
 
 void Link::open(const Opening& opening) {
@@ -88,8 +90,15 @@ void Link::open(const Opening& opening) {
     }
     losses_.is_suspected = false;
     consumer_.emplace(client_, checkpoints, survey_);
+    std::erase_if(losses_.witnesses,
+                  [&](const auto& entry) { return !checkpoints.contains(entry.second.partition); });
+    // The last link may have ended before it could check its witnesses.
+    if (losses_.witnesses.empty()) verified_to_ = checkpoints;
+    note_progress();
   }
   is_open_ = true;
+  opened_at_ = Clock::now();
+  verification_due_ = opened_at_ + survey_period_running;
   full_survey_due_ = Clock::now() + (is_paused_ ? survey_period_paused : survey_period_running);
   report_bounds();
 }
@@ -155,6 +164,7 @@ void Link::record_gaps(const kafka::Offsets& resume_at) {
     }
   });
   for (const DataLoss& loss : recovering_from_) losses_.accepted.erase(loss.partition);
+  losses_.witnesses.clear();
   is_spent_ = true;
 }
 
@@ -170,14 +180,60 @@ void Link::keep_surveying() {
     next_survey_is_full_ = true;
     next_survey_.emplace(client_,
                          [source = *source_](kafka::Client& client) { return source.survey(client); });
-  } else if (std::exchange(wants_newest_, false) && consumer_) {
-    // A leader with nothing to send answers only after its fetch has timed out, so ask just the busy ones.
-    kafka::Survey busy = consumer_->unread(survey_);
-    next_survey_is_full_ = false;
-    next_survey_.emplace(client_, [asked = busy.empty() ? survey_ : std::move(busy)](kafka::Client& client) {
-      return survey_newest(client, asked);
-    });
+  } else if (wants_newest_) {
+    encourage_fetching();
   }
+}
+
+void Link::encourage_fetching() {
+  wants_newest_ = next_survey_.has_value();
+  if (wants_newest_ || !consumer_) return;
+  // A leader with nothing to send answers only after its fetch has timed out, so ask just the busy ones.
+  kafka::Survey busy = consumer_->unread(survey_);
+  next_survey_is_full_ = false;
+  next_survey_.emplace(client_, [asked = busy.empty() ? survey_ : std::move(busy)](kafka::Client& client) {
+    return survey_newest(client, asked);
+  });
+}
+
+void Link::note_progress() {
+  if (consumer_) losses_.witnesses.merge(kafka::witnesses_of(consumer_->checkpoints()));
+}
+
+// If a topic is recreated and refilled between two fetches, librdkafka reads on from the old offsets and says
+// nothing. So every so often, a second client looks for a message that was loaded before the last such look.
+void Link::keep_verifying() {
+  if (!consumer_) return;
+  if (!verification_) {
+    if (Clock::now() < verification_due_) return;
+    verification_due_ = Clock::now() + verification_period;
+    next_witnesses_ = kafka::witnesses_of(consumer_->checkpoints());
+    if (consumer_->checkpoints() == verified_to_) return;
+    verified_to_ = consumer_->checkpoints();
+    verification_.emplace(
+        source_->connect(kafka::witness_tuning()),
+        [witnesses = losses_.witnesses](kafka::Client& client) { return call_witnesses(client, witnesses); });
+  }
+  std::optional<std::vector<DataLoss>> losses = verification_->poll();
+  if (!losses) return;
+  verification_.reset();
+  if (losses->empty()) {
+    losses_.witnesses = next_witnesses_;
+    return;
+  }
+  for (DataLoss& loss : *losses) {
+    const kafka::Checkpoint& current = consumer_->checkpoints().at(loss.partition);
+    if (current != loss.checkpoint) loss.kind = DataLoss::Kind::ReadAcross;
+    loss.checkpoint.next_offset = current.next_offset;
+  }
+  handle_losses(std::move(*losses));
+}
+
+std::optional<kafka::Partition> Link::leaderless_partition() const {
+  for (const auto& [partition, bounds] : survey_) {
+    if (!bounds) return partition;
+  }
+  return std::nullopt;
 }
 
 void Link::accept_survey(const kafka::Survey& survey) {
@@ -203,9 +259,7 @@ void Link::report_bounds() const {
   const TimestampTz now = GetCurrentTimestamp();
   assignment_.report([&](Shared& shared, TaskSlot& task) {
     task.rate.add(0, now);
-    if (std::any_of(survey_.begin(), survey_.end(), [](const auto& entry) { return !entry.second; })) {
-      shared.forget_partitions(task);
-    }
+    if (leaderless_partition()) shared.forget_partitions(task);
     for (const auto& [partition, bounds] : survey_) {
       PartitionSlot* slot =
           bounds ? shared.partition(MyDatabaseId, assignment_.stream, partition, true) : nullptr;

@@ -10,11 +10,10 @@
 #include "kafka/consumer.h"
 #include "kafka/data_loss.h"
 #include "kafka/request.h"
+#include "kafka/witness.h"
 #include "worker/assignment.h"
 
 namespace kafka_stream::worker {
-
-using Clock = std::chrono::steady_clock;
 
 // What a task remembers about lost messages from one link to the next.
 struct LossMemory {
@@ -22,6 +21,8 @@ struct LossMemory {
   // The partitions in which kafka_stream_skip has accepted a loss, and for how long that holds.
   std::set<kafka::Partition> accepted;
   Clock::time_point accepted_until;
+  // For each topic, a message that was loaded since the topic was last known to be the same one.
+  std::map<std::string, kafka::Witness> witnesses;
 };
 
 // A task's connection to Kafka, from the first survey to reading. It never waits for the network.
@@ -39,6 +40,8 @@ class Link {
   Clock::time_point step();
 
   bool is_open() const { return is_open_; }
+  Clock::time_point opened_at() const { return opened_at_; }
+  std::optional<kafka::Partition> leaderless_partition() const;
   bool is_spent() const { return is_spent_; }
   // Null until it is open, and for a paused stream.
   kafka::Consumer* consumer() { return consumer_ ? &*consumer_ : nullptr; }
@@ -46,12 +49,13 @@ class Link {
 
   // Call after taking many messages. Before librdkafka 2.2, a full queue stops fetching for a second even if
   // it is emptied at once, unless some request wakes the broker's thread. This sends one.
-  void encourage_fetching() { wants_newest_ = true; }
+  void encourage_fetching();
+
+  // Call after releasing messages.
+  void note_progress();
 
   // Fails the stream, or starts to recover, as its options say.
   void handle_losses(std::vector<kafka::DataLoss> losses);
-
-  void report_bounds() const;
 
  private:
   struct Opening {
@@ -63,6 +67,8 @@ class Link {
   kafka::Checkpoints settle_offsets(const Opening& opening);
   void record_gaps(const kafka::Offsets& resume_at);
   void keep_surveying();
+  void keep_verifying();
+  void report_bounds() const;
   void accept_survey(const kafka::Survey& survey);
   bool is_mine(const kafka::Partition& partition) const;
   kafka::Survey my_share(kafka::Survey survey) const;
@@ -78,6 +84,7 @@ class Link {
   std::vector<kafka::DataLoss> recovering_from_;
   std::optional<kafka::Request<kafka::Offsets>> recovery_;
   bool is_open_ = false;
+  Clock::time_point opened_at_;
   bool is_spent_ = false;
 
   kafka::Survey survey_;
@@ -86,6 +93,11 @@ class Link {
   bool wants_newest_ = false;
   Clock::time_point full_survey_due_;
   std::optional<kafka::Consumer> consumer_;
+
+  std::optional<kafka::Request<std::vector<kafka::DataLoss>>> verification_;
+  std::map<std::string, kafka::Witness> next_witnesses_;
+  kafka::Checkpoints verified_to_;
+  Clock::time_point verification_due_;
 };
 
 }  // namespace kafka_stream::worker

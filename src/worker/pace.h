@@ -19,7 +19,7 @@ class Pace {
     if (took > timeout) {
       limit_ = std::min(limit_, std::max(static_cast<size_t>(fitting), smallest_for_time));
     } else if (messages >= limit_) {
-      limit_ = std::clamp(std::max(static_cast<size_t>(fitting), smallest_for_time), limit_, limit_ * step);
+      limit_ = std::clamp(static_cast<size_t>(fitting), limit_, limit_ * step);
     }
   }
 

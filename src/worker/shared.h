@@ -98,6 +98,7 @@ struct WorkerSlot {
   Latch* latch = nullptr;
   bool retiring = false;
   TimestampTz batch_started_at = 0;  // 0 outside a batch.
+  TimestampTz batch_deadline = 0;    // 0 if it has none.
   int batch_task = 0;
 };
 

@@ -3,11 +3,10 @@
 #include <optional>
 
 #include "kafka/prefetch.h"
-#include "load/load.h"
 #include "worker/assignment.h"
+#include "worker/batcher.h"
 #include "worker/health.h"
 #include "worker/link.h"
-#include "worker/pace.h"
 
 namespace kafka_stream::worker {
 
@@ -32,19 +31,17 @@ class Task {
  private:
   void read_settings();
   Clock::time_point step_link(const Budget& budget);
-  Clock::time_point step_batch(kafka::Consumer& consumer, const Budget& budget);
-  kafka::GatherLimits gather_limits(const Budget& budget) const;
-  bool gather(kafka::Consumer& consumer, const Budget& budget);
-  void commit_batch(kafka::Consumer& consumer, const Budget& budget, bool is_full);
-  void stop_at(const Message& message, const WriteOutcome& outcome);
-  void handle_batch_error(const Error& error);
+  Clock::time_point judge_link();
+  Clock::time_point step_consumer(kafka::Consumer& consumer, const Budget& budget);
+  void encourage_fetching(const kafka::Consumer& consumer);
+  Clock::time_point back_off(const Error& error);
+  void drop_link();
   void fail(const catalog::Failure& failure);
 
   const Assignment assignment_;
   Health health_;
   bool is_finished_ = false;
-  bool has_settings_ = false;
-  Options options_;
+  std::optional<Batcher> batcher_;
 
   std::optional<Link> link_;
   Clock::time_point connect_at_;
@@ -52,14 +49,6 @@ class Task {
   kafka::Prefetch prefetch_;
   size_t held_when_last_seen_ = 0;
   size_t taken_since_encouraging_ = 0;
-
-  Pace pace_;
-  Clock::time_point last_commit_at_;
-  Clock::time_point retry_batch_at_;
-  bool has_noted_start_ = false;
-  bool has_committed_ = false;
-  int64_t rejections_in_a_row_ = 0;
-  int unknown_errors_in_a_row_ = 0;
 };
 
 }  // namespace kafka_stream::worker

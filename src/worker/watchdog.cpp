@@ -78,7 +78,7 @@ void watch_batches(TimestampTz now) {
     with_shared([&](Shared& shared) {
       const WorkerSlot& slot = shared.workers.at(entry.first);
       if (slot.pid != seen.pid || slot.batch_started_at != seen.batch_started_at) return;
-      if (must_cancel) kill(slot.pid, SIGINT);
+      if (must_cancel || (slot.batch_deadline != 0 && now > slot.batch_deadline)) kill(slot.pid, SIGINT);
       if (blockers.empty() || slot.batch_task >= std::ssize(shared.tasks())) return;
       TaskSlot& task = shared.tasks()[slot.batch_task];
       if (task.worker == entry.first) task.set_blockers(blockers);

@@ -111,23 +111,27 @@ TEST(Settings, TuningIsAllowListed) {
   EXPECT_FAILS_WITH(check_tuning({{"debug", "broker,security"}}), "invalid value");
 }
 
-TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBack) {
-  Prefetch prefetch;
+// How many new clients a hundred batches like this one call for.
+int changes_after(Prefetch& prefetch, const Prefetch::Observation& seen) {
   prefetch.set_budget(size_t{96} << 20);
-  for (int batch = 0; batch < 100; ++batch) EXPECT_FALSE(prefetch.observe(1000, 100, false));
   int changes = 0;
-  for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(1000, 100, true) ? 1 : 0;
-  EXPECT_EQ(changes, 2);
+  for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(seen) ? 1 : 0;
+  return changes;
+}
+
+TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBackAndHaveRoom) {
+  Prefetch prefetch;
+  EXPECT_EQ(changes_after(prefetch, {100, 100, 100, false}), 0);
+  EXPECT_EQ(changes_after(prefetch, {0, 2000, 10'000, true}), 0);
+  EXPECT_EQ(changes_after(prefetch, {100, 100, 100, true}), 1);
   EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "1048576");
 }
 
 TEST(Prefetch, ShrinksWhenTheQueueOvershootsAndThenSettles) {
   Prefetch prefetch;
-  prefetch.set_budget(size_t{96} << 20);
-  int changes = 0;
-  for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(20'000, 10'000, false) ? 1 : 0;
-  EXPECT_EQ(changes, 2);
-  EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "4096");
+  changes_after(prefetch, {100, 100, 100, true});
+  EXPECT_EQ(changes_after(prefetch, {20'000, 100, 10'000, false}), 5);
+  EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "2048");
   EXPECT_LT(std::stoi(prefetch.properties().at("queued.min.messages")), 5000);
 }
 

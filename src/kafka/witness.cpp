@@ -1,0 +1,66 @@
+#include "kafka/witness.h"
+
+#include <thread>
+
+#include "kafka/reader.h"
+#include "kafka/request.h"
+#include "kafka/survey.h"
+
+namespace kafka_stream::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
+  const Survey survey = survey_topics(client, {witness.partition.topic});
+  const int64_t offset = witness.checkpoint.last_message.value_or(Fingerprint{}).offset;
+  const Bounds bounds =
+      survey.contains(witness.partition) ? survey.at(witness.partition).value_or(Bounds{}) : Bounds{};
+  // Retention has taken it, or the partition is so short that its consumer will be told.
+  if (offset < bounds.oldest || offset >= bounds.newest) return std::nullopt;
+
+  Reader reader(client.shared_from_this(), {{witness.partition, {offset, witness.checkpoint.last_message}}},
+                survey);
+  Gathered gathered;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(request_timeout_ms);
+  while (std::chrono::steady_clock::now() < deadline) {
+    reader.read(gathered, {1, SIZE_MAX});
+    if (gathered.rewritten)
+      return DataLoss{DataLoss::Kind::Rewritten, witness.partition, witness.checkpoint, bounds};
+    if (gathered.failure) throw Error(*gathered.failure);
+    if (gathered.read_to.front() > offset) return std::nullopt;
+    std::this_thread::sleep_for(5ms);
+  }
+  throw client.failure(RD_KAFKA_RESP_ERR__TIMED_OUT);
+}
+
+}  // namespace
+
+std::map<std::string, Witness> witnesses_of(const Checkpoints& checkpoints) {
+  std::map<std::string, Witness> witnesses;
+  for (const auto& [partition, checkpoint] : checkpoints) {
+    if (!checkpoint.last_message) continue;
+    // The newest is the last that retention will take.
+    const auto [found, is_first] = witnesses.try_emplace(partition.topic, Witness{partition, checkpoint});
+    const Fingerprint best = found->second.checkpoint.last_message.value_or(Fingerprint{});
+    if (checkpoint.last_message->timestamp_ms > best.timestamp_ms) found->second = {partition, checkpoint};
+  }
+  return witnesses;
+}
+
+std::vector<DataLoss> call_witnesses(Client& client, const std::map<std::string, Witness>& witnesses) {
+  std::vector<DataLoss> losses;
+  for (const auto& [topic, witness] : witnesses) {
+    if (std::optional<DataLoss> loss = call_witness(client, witness)) losses.push_back(std::move(*loss));
+  }
+  return losses;
+}
+
+Properties witness_tuning() {
+  return {{"message.max.bytes", "1000"},
+          {"fetch.max.bytes", "1000"},
+          {"queued.min.messages", "1"},
+          {"fetch.wait.max.ms", "10"}};
+}
+
+}  // namespace kafka_stream::kafka

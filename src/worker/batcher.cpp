@@ -1,0 +1,162 @@
+#include "worker/batcher.h"
+
+#include <algorithm>
+
+#include "base/fault.h"
+#include "load/target.h"
+#include "pg/encoding.h"
+#include "pg/spi.h"
+#include "worker/watchdog.h"
+
+extern "C" {
+#include "storage/lmgr.h"
+#include "utils/backend_status.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+}
+
+namespace kafka_stream::worker {
+namespace {
+
+using namespace std::chrono_literals;
+using catalog::Failure;
+
+constexpr int tries_before_failing = 3;
+constexpr size_t messages_worth_a_thread = 2000;
+
+void lock_target(const catalog::Stream& stream) {
+  const Oid target = stream.target;
+  if (OidIsValid(target) && !pg::call([&] { return ConditionalLockRelationOid(target, RowExclusiveLock); })) {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, target);
+    throw Blocked(concat("table ", pg::relation_name(target)), holders_of(tag, RowExclusiveLock));
+  }
+  if (!pg::call([&] { return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(target)); })) {
+    throw Failed(catalog::target_dropped());
+  }
+  if (std::optional<Error> unfitness = find_unfitness(target, stream.mode)) {
+    throw Failed({Failure::Kind::Target, *unfitness, "Correct the target, then call kafka_stream_start."});
+  }
+}
+
+kafka::Partition partition_of(const Message& message) {
+  return {std::string(message.topic), message.partition};
+}
+
+std::string place_of(const Message& message) {
+  return concat(partition_of(message).describe(), " offset ", message.offset);
+}
+
+}  // namespace
+
+kafka::GatherLimits Batcher::limits(size_t byte_budget) const {
+  return {pace_.limit(options_.batch_rows), std::min(options_.batch_bytes, byte_budget)};
+}
+
+Clock::time_point Batcher::due_at(bool is_full) const {
+  return is_full ? retry_at_ : std::max(retry_at_, last_commit_at_ + options_.batch_interval);
+}
+
+bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
+                   size_t row_bytes) {
+  const std::string activity = pg::to_server_lossy(concat("loading stream ", in_quotes(assignment_.stream)));
+  pgstat_report_activity(STATE_RUNNING, activity.c_str());
+  const size_t count = std::min(consumer.messages().size(), pace_.limit(options_.batch_rows));
+  LoadResult result;
+  try {
+    if (!has_started_) mark_start(false);
+    if (read_ahead && count >= messages_worth_a_thread) {
+      consumer.while_reading_ahead(*read_ahead, [&] { result = commit(consumer, count, row_bytes); });
+    } else {
+      result = commit(consumer, count, row_bytes);
+    }
+  } catch (const Failed&) {
+    throw;
+  } catch (const Superseded&) {
+    throw;
+  } catch (const Blocked& blocked) {
+    retry_after(blocked);
+    return true;
+  } catch (...) {
+    Error error = current_error();
+    if (fault_in_write(error) != Fault::Environment && ++unknown_errors_in_a_row_ >= tries_before_failing) {
+      throw Failed(
+          {Failure::Kind::Target, error, "Correct the target or the mapping, then call kafka_stream_start."});
+    }
+    if (count == 1)
+      error.hint += concat(error.hint.empty() ? "" : " ", "The stream is at ",
+                           place_of(consumer.messages().front()), ".");
+    pace_.note_failure(count);
+    retry_after(error);
+    if (has_started_ && !has_survived_) mark_start(true);
+    return error.sqlstate != sqlstate::serialization_failure;
+  }
+
+  const WriteOutcome& outcome = result.outcome;
+  has_survived_ = true;
+  last_commit_at_ = Clock::now();
+  rejections_in_a_row_ = outcome.rejections_in_a_row;
+  if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
+  consumer.release(outcome.done, result.advances);
+  assignment_.report(
+      [&](Shared& /*shared*/, TaskSlot& task) { task.rate.add(result.rows, GetCurrentTimestamp()); });
+  if (outcome.stop != WriteOutcome::Stop::None) {
+    stop_at(consumer.messages().front(), outcome);
+    return true;
+  }
+  if (outcome.done < count) pace_.note_cut_short(outcome.done);
+  pace_.note_success(outcome.done, last_write_time_, options_.batch_timeout);
+  health_.note_success(Health::Part::Batch);
+  return true;
+}
+
+void Batcher::mark_start(bool is_finished) {
+  assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& /*control*/) {
+    if (is_finished) return catalog::note_start_finished(stream.name);
+    lock_target(stream);
+    catalog::note_start(stream.name);
+  });
+  (is_finished ? has_survived_ : has_started_) = true;
+}
+
+LoadResult Batcher::commit(const kafka::Consumer& consumer, size_t count, size_t row_bytes) {
+  LoadResult result;
+  assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
+    const Clock::time_point start = Clock::now();
+    // Batches aim at batch_timeout, so one is given up only when it is far past. One message takes what it
+    // takes.
+    if (count > 1)
+      assignment_.cancel_batch_after(options_.batch_timeout +
+                                     std::max<Clock::duration>(options_.batch_timeout, 1s));
+    lock_target(stream);
+    result =
+        load_batch(stream, control, consumer, count, {options_.batch_rows, row_bytes}, rejections_in_a_row_);
+    if (!has_survived_) catalog::note_start_finished(stream.name);
+    assignment_.cancel_batch_after(std::nullopt);
+    last_write_time_ = Clock::now() - start;
+  });
+  return result;
+}
+
+void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {
+  Error error = outcome.error.value_or(Error(sqlstate::internal_error, "unknown error"));
+  if (outcome.stop == WriteOutcome::Stop::UnknownError && ++unknown_errors_in_a_row_ < tries_before_failing) {
+    return retry_after(error);
+  }
+  const bool is_run_of_errors =
+      outcome.stop == WriteOutcome::Stop::Rejection && outcome.rejections_in_a_row > 0;
+  const std::string run =
+      concat(" after ", outcome.rejections_in_a_row,
+             " rejected messages in a row (max_consecutive_errors): check its format and mapping");
+  throw Failed({Failure::Kind::Message, std::move(error),
+                concat("The stream stopped at ", place_of(message), is_run_of_errors ? run : "",
+                       ". Correct the cause and call kafka_stream_start, or make the message a dead letter "
+                       "with kafka_stream_skip."),
+                partition_of(message), message.offset});
+}
+
+void Batcher::retry_after(const Error& error) {
+  retry_at_ = Clock::now() + health_.note_error(Health::Part::Batch, error);
+}
+
+}  // namespace kafka_stream::worker

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "kafka/consumer.h"
+#include "load/load.h"
+#include "worker/assignment.h"
+#include "worker/health.h"
+#include "worker/pace.h"
+
+namespace kafka_stream::worker {
+
+// Decides when a task's batches are due and how large they are, commits them, and answers their errors.
+class Batcher {
+ public:
+  Batcher(const Assignment& assignment, Health& health, Options options)
+      : assignment_(assignment), health_(health), options_(std::move(options)) {}
+
+  kafka::GatherLimits limits(size_t byte_budget) const;
+  Clock::time_point due_at(bool is_full) const;
+
+  // Tries one batch, and meanwhile gathers the next if `read_ahead` has its limits. Returns false if the
+  // consumer may no longer agree with the stored offsets. Throws Failed or Superseded.
+  bool load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
+            size_t row_bytes);
+
+ private:
+  void mark_start(bool is_finished);
+  LoadResult commit(const kafka::Consumer& consumer, size_t count, size_t row_bytes);
+  void stop_at(const Message& message, const WriteOutcome& outcome);
+  void retry_after(const Error& error);
+
+  const Assignment& assignment_;
+  Health& health_;
+  const Options options_;
+  Pace pace_;
+  Clock::time_point last_commit_at_;
+  Clock::time_point retry_at_;
+  Clock::duration last_write_time_{};
+  bool has_started_ = false;
+  bool has_survived_ = false;
+  int64_t rejections_in_a_row_ = 0;
+  int unknown_errors_in_a_row_ = 0;
+};
+
+}  // namespace kafka_stream::worker
