@@ -98,8 +98,10 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
   consumer.release(outcome.done, result.advances);
-  assignment_.report(
-      [&](Shared& /*shared*/, TaskSlot& task) { task.rate.add(result.rows, GetCurrentTimestamp()); });
+  assignment_.report([&](Shared& /*shared*/, TaskSlot& task) {
+    task.rate.add(result.rows, GetCurrentTimestamp());
+    task.set_blockers({});
+  });
   if (outcome.stop != WriteOutcome::Stop::None) {
     stop_at(consumer.messages().front(), outcome);
     return true;
