@@ -213,7 +213,7 @@ Error describe(const Malformed& fault, std::string_view text) {
 // Runs `read` with a Reader. Faults are reported by their place in `text`.
 template <typename Read>
 auto with_reader(std::string_view text, Arena& arena, Read read) {
-  static Workspace kept;
+  thread_local Workspace kept;
   std::unique_ptr<Workspace> temporary;
   if (text.size() > Workspace::largest_text_kept) temporary = std::make_unique<Workspace>();
   Workspace& workspace = temporary ? *temporary : kept;

@@ -18,9 +18,12 @@ bool Consumer::gather(const GatherLimits& limits) {
   return current_->is_full(limits);
 }
 
-void Consumer::while_reading_ahead(const GatherLimits& limits, const std::function<void()>& work) {
+void Consumer::while_reading_ahead(const std::optional<GatherLimits>& limits,
+                                   const std::function<void()>& work) {
+  constexpr size_t messages_worth_a_thread = 2000;
+  if (!limits || messages().size() < messages_worth_a_thread) return work();
   std::atomic<bool> is_done = false;
-  auto job = std::make_shared<std::packaged_task<void()>>([&] { reader_.read(*ahead_, limits, &is_done); });
+  auto job = std::make_shared<std::packaged_task<void()>>([&] { reader_.read(*ahead_, *limits, &is_done); });
   std::future<void> reading = job->get_future();
   run_in_background([job] { (*job)(); });
   has_read_ahead_ = true;

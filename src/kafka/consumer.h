@@ -26,8 +26,9 @@ class Consumer {
   // of the messages are released, it takes no more until all are.
   bool gather(const GatherLimits& limits);
 
-  // Runs `work` while another thread gathers the next batch. `work` may use messages() and advances().
-  void while_reading_ahead(const GatherLimits& limits, const std::function<void()>& work);
+  // Runs `work` while another thread gathers the next batch, if that has limits. `work` may use messages()
+  // and advances().
+  void while_reading_ahead(const std::optional<GatherLimits>& limits, const std::function<void()>& work);
 
   std::span<const Message> messages() const { return std::span(current_->messages).subspan(released_); }
 

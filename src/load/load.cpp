@@ -47,13 +47,13 @@ std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messag
 }  // namespace
 
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
-                      const kafka::Consumer& consumer, size_t message_limit, const BuildLimits& limits,
-                      int64_t rejections_in_a_row) {
+                      kafka::Consumer& consumer, const BatchPlan& plan) {
   const StreamSpec spec = stream.spec();
   std::span<const Message> messages = consumer.messages();
-  messages = messages.first(std::min(messages.size(), message_limit));
+  messages = messages.first(std::min(messages.size(), plan.messages));
   const ErrorAllowance allowance{
-      spec.options.on_error == OnError::Stop ? 0 : spec.options.max_consecutive_errors, rejections_in_a_row};
+      spec.options.on_error == OnError::Stop ? 0 : spec.options.max_consecutive_errors,
+      plan.rejections_in_a_row};
 
   RowBatch batch;
   LoadResult result;
@@ -68,10 +68,13 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
     messages = messages.first(skipped.value_or(messages.size()));
     with_spec_settings(spec, [&] {
       const TargetTable target = describe_target(stream.target);
-      RowBuilder(spec, target.row_type).build(messages, limits, batch);
-      pg::with_spi([&] {
-        Writer writer(target);
-        result.outcome = write_batch(batch, writer, allowance);
+      RowBuilder(spec, target.row_type).build(messages, plan.limits, batch);
+      // Until now the other thread was the decoder.
+      consumer.while_reading_ahead(plan.read_ahead, [&] {
+        pg::with_spi([&] {
+          Writer writer(target);
+          result.outcome = write_batch(batch, writer, allowance);
+        });
       });
     });
   }

@@ -14,6 +14,14 @@
 
 namespace kafka_stream {
 
+struct BatchPlan {
+  size_t messages;
+  BuildLimits limits;
+  int64_t rejections_in_a_row;
+  // If set, the consumer gathers the next batch while this one is written.
+  std::optional<kafka::GatherLimits> read_ahead;
+};
+
 struct LoadResult {
   WriteOutcome outcome;
   kafka::Advances advances;
@@ -24,7 +32,6 @@ struct LoadResult {
 // current transaction, which holds the locks on the stream and its target. Throws a serialization failure if
 // another worker has been there first.
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
-                      const kafka::Consumer& consumer, size_t message_limit, const BuildLimits& limits,
-                      int64_t rejections_in_a_row);
+                      kafka::Consumer& consumer, const BatchPlan& plan);
 
 }  // namespace kafka_stream

@@ -2,7 +2,7 @@
 
 #include "base/fault.h"
 #include "base/text.h"
-#include "format/decoder.h"
+#include "format/decode_ahead.h"
 #include "mapping/csv_header.h"
 #include "pg/transaction.h"
 #include "rows/csv_layout.h"
@@ -43,6 +43,7 @@ class RowBuilder::Pipeline {
     batch.rows.reserve(std::min(messages.size(), limits.rows));
     batch.verdicts.reserve(messages.size());
     batch.first_rows.reserve(messages.size() + 1);
+    DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
       if (batch.halt || batch.message_count() == messages.size()) return false;
       return batch.message_count() == 0 ||
@@ -54,7 +55,7 @@ class RowBuilder::Pipeline {
       try {
         pg::in_subtransaction([&] {
           in_message = true;
-          while (has_more()) add_or_reject(messages[batch.message_count()], batch);
+          while (has_more()) add_or_reject(messages[batch.message_count()], decoded, batch);
           in_message = false;
         });
       } catch (const Error& error) {
@@ -72,10 +73,10 @@ class RowBuilder::Pipeline {
   }
 
   // Throws only what needs a rollback, or is no fault of the message.
-  void add_or_reject(const Message& message, RowBatch& batch) {
+  void add_or_reject(const Message& message, DecodeAhead& decoded, RowBatch& batch) {
     pg::check_for_interrupts();
     try {
-      add_rows(message, batch);
+      add_rows(message, decoded.records_of(batch.message_count()), batch);
       filler_.keep_inferred_units(batch);
       finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
     } catch (const MisorderedHeader& error) {
@@ -86,11 +87,9 @@ class RowBuilder::Pipeline {
     }
   }
 
-  void add_rows(const Message& message, RowBatch& batch) {
-    if (!message.value) return;
-    scratch_.reset();
-    const std::span<const Value> records = decoder_->decode(*message.value, scratch_);
+  void add_rows(const Message& message, std::span<const Value> records, RowBatch& batch) {
     if (records.empty()) return;
+    scratch_.reset();
     filler_.start_message(message, records, scratch_);
     if (records.size() * (filler_.row_bytes() + sizeof(Row)) > max_expanded_bytes) throw expands_too_far();
     const size_t bytes_before = bytes_of(batch) + scratch_.reserved_bytes();

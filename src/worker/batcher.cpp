@@ -22,7 +22,6 @@ using namespace std::chrono_literals;
 using catalog::Failure;
 
 constexpr int tries_before_failing = 3;
-constexpr size_t messages_worth_a_thread = 2000;
 
 void lock_target(const catalog::Stream& stream) {
   const Oid target = stream.target;
@@ -65,11 +64,7 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
   LoadResult result;
   try {
     if (!has_started_) mark_start(false);
-    if (read_ahead && count >= messages_worth_a_thread) {
-      consumer.while_reading_ahead(*read_ahead, [&] { result = commit(consumer, count, row_bytes); });
-    } else {
-      result = commit(consumer, count, row_bytes);
-    }
+    result = commit(consumer, {count, {options_.batch_rows, row_bytes}, rejections_in_a_row_, read_ahead});
   } catch (const Failed&) {
     throw;
   } catch (const Superseded&) {
@@ -121,18 +116,17 @@ void Batcher::mark_start(bool is_finished) {
   (is_finished ? has_survived_ : has_started_) = true;
 }
 
-LoadResult Batcher::commit(const kafka::Consumer& consumer, size_t count, size_t row_bytes) {
+LoadResult Batcher::commit(kafka::Consumer& consumer, const BatchPlan& plan) {
   LoadResult result;
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
     const Clock::time_point start = Clock::now();
     // Batches aim at batch_timeout, so one is given up only when it is far past. One message takes what it
     // takes.
-    if (count > 1)
+    if (plan.messages > 1)
       assignment_.cancel_batch_after(options_.batch_timeout +
                                      std::max<Clock::duration>(options_.batch_timeout, 1s));
     lock_target(stream);
-    result =
-        load_batch(stream, control, consumer, count, {options_.batch_rows, row_bytes}, rejections_in_a_row_);
+    result = load_batch(stream, control, consumer, plan);
     if (!has_survived_) catalog::note_start_finished(stream.name);
     assignment_.cancel_batch_after(std::nullopt);
     last_write_time_ = Clock::now() - start;

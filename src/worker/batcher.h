@@ -26,7 +26,7 @@ class Batcher {
 
  private:
   void mark_start(bool is_finished);
-  LoadResult commit(const kafka::Consumer& consumer, size_t count, size_t row_bytes);
+  LoadResult commit(kafka::Consumer& consumer, const BatchPlan& plan);
   void stop_at(const Message& message, const WriteOutcome& outcome);
   void retry_after(const Error& error);
 
