@@ -87,6 +87,12 @@ constexpr std::array declarations{
     OPTION(date_order, choose<DateOrder>(given, {"dmy", "mdy"})),
     OPTION(invalid_text, choose<InvalidText>(given, {"reject", "strip", "replace"})),
     OPTION(filter, given.text()),
+
+    OPTION(key, given.texts()),
+    OPTION(keep_on_null, given.boolean()),
+    OPTION(version_column, given.text()),
+    OPTION(on_tombstone, choose<OnTombstone>(given, {"skip", "delete"})),
+    OPTION(then, given.texts()),
 };
 
 #undef OPTION

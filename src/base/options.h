@@ -13,6 +13,7 @@ namespace kafka_stream {
 
 enum class OnError { DeadLetter, Stop };
 enum class OnDataLoss { Stop, Skip };
+enum class OnTombstone { Skip, Delete };
 enum class DateOrder { Dmy, Mdy };
 enum class InvalidText { Reject, Strip, Replace };
 
@@ -50,6 +51,12 @@ struct Options {
   std::optional<DateOrder> date_order;
   InvalidText invalid_text = InvalidText::Reject;
   std::optional<std::string> filter;
+
+  std::vector<std::string> key;  // Empty for the primary key.
+  bool keep_on_null = false;
+  std::optional<std::string> version_column;
+  OnTombstone on_tombstone = OnTombstone::Skip;
+  std::vector<std::string> then;
 
   bool reads_partition(int32_t partition) const;
 };

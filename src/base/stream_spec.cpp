@@ -9,7 +9,7 @@ namespace {
 
 // Each in the order of its enumeration.
 constexpr std::array<std::string_view, 2> format_names{"json", "csv"};
-constexpr std::array<std::string_view, 1> mode_names{"insert"};
+constexpr std::array<std::string_view, 4> mode_names{"insert", "upsert", "deduplicate", "ignore"};
 constexpr std::array<std::string_view, 5> unit_names{"days", "s", "ms", "us", "ns"};
 
 constexpr int largest_scale = 1000;

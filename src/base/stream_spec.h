@@ -10,7 +10,7 @@
 namespace kafka_stream {
 
 enum class Format { Json, Csv };
-enum class Mode { Insert };
+enum class Mode { Insert, Upsert, Deduplicate, Ignore };
 
 // How one column gets its value. A column with no entry takes the field of its own name.
 struct MappingEntry {

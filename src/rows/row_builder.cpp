@@ -66,6 +66,9 @@ class RowBuilder::Pipeline {
     scratch_.reset();
   }
 
+  Transform& transform() { return transform_; }
+  size_t row_width() const { return targets_.all.size(); }
+
  private:
   size_t bytes_of(const RowBatch& batch) const {
     const size_t context_bytes = MemoryContextMemAllocated(CurrentMemoryContext, false);
@@ -139,10 +142,22 @@ class RowBuilder::Pipeline {
   size_t context_bytes_before_ = 0;
 };
 
-RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type)
+RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& /*key_columns*/)
     : pipeline_(std::make_unique<Pipeline>(spec, row_type)) {}
 
 RowBuilder::~RowBuilder() = default;
+
+std::vector<ComputedColumn> RowBuilder::computed_columns() const {
+  return pipeline_->transform().computed_columns();
+}
+
+NullableDatum RowBuilder::compute(size_t column, const Row& row, Arena& arena) {
+  return pipeline_->transform().compute(column, row, arena);
+}
+
+size_t RowBuilder::row_width() const {
+  return pipeline_->row_width();
+}
 
 void RowBuilder::build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
   pipeline_->build(messages, limits, batch);

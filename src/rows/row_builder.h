@@ -24,16 +24,29 @@ struct BuildLimits {
   size_t bytes = SIZE_MAX;  // Of the batch's arena and of the current memory context's growth.
 };
 
+// A column that `expr` computes, and the columns and helper fields that it reads.
+struct ComputedColumn {
+  size_t column;
+  std::vector<size_t> inputs;
+};
+
 // The one pipeline from messages to rows. It lives within one transaction, and the spec must outlive it.
 class RowBuilder {
  public:
   // Checks the mapping, its sources and its SQL against the row type.
-  RowBuilder(const StreamSpec& spec, Oid row_type);
+  // With `key_columns`, and if the options say so, a tombstone becomes a Delete row that has just those.
+  RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns = {});
   ~RowBuilder();
 
   // Fills an empty batch from the start of `messages`. An error that is a message's own fault is its verdict;
   // one of unknown cause is the batch's `halt`; one of the environment is thrown.
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch);
+
+  // For the writer, which computes a column again if it finds its inputs in the stored row.
+  std::vector<ComputedColumn> computed_columns() const;
+  NullableDatum compute(size_t column, const Row& row, Arena& arena);
+  // The columns and helper fields of a row.
+  size_t row_width() const;
 
  private:
   class Pipeline;

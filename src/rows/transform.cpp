@@ -60,6 +60,21 @@ Transform::Transform(const StreamSpec& spec, const Targets& targets) : targets_(
   });
 }
 
+std::vector<ComputedColumn> Transform::computed_columns() const {
+  std::vector<ComputedColumn> columns;
+  for (const Computed& computed : computed_) {
+    if (computed.target < targets_.column_count)
+      columns.push_back({computed.target, computed.expression.inputs()});
+  }
+  return columns;
+}
+
+NullableDatum Transform::compute(size_t column, const Row& row, Arena& arena) {
+  const auto found = std::find_if(computed_.begin(), computed_.end(),
+                                  [&](const Computed& computed) { return computed.target == column; });
+  return blaming_column(targets_.all[column], [&] { return found->expression.evaluate(row, arena); });
+}
+
 bool Transform::passes_filter(const Row& row, Arena& arena) {
   if (!filter_) return true;
   const NullableDatum verdict = blaming_filter([&] { return filter_->evaluate(row, arena); });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rows/expression.h"
+#include "rows/row_builder.h"
 
 namespace kafka_stream {
 
@@ -17,6 +18,9 @@ class Transform {
 
   // Computes the row's computed columns, unless it returns false because the filter drops the row.
   bool apply(Row& row, Arena& arena) { return (computed_.empty() && !filter_) || run(row, arena); }
+
+  std::vector<ComputedColumn> computed_columns() const;
+  NullableDatum compute(size_t column, const Row& row, Arena& arena);
 
  private:
   struct Computed {
