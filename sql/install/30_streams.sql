@@ -43,13 +43,23 @@ RETURNS TABLE (
 LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION kafka_offset_reset IS 'move a stream to another position in its topic';
 
+CREATE FUNCTION kafka_dead_letter_retry(name text, ids bigint[] DEFAULT NULL, overwrite boolean DEFAULT false)
+RETURNS TABLE (id bigint, loaded boolean, error text) LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION kafka_dead_letter_retry IS 'load dead letters under the stream''s present settings';
+
 -- The writer's statements read a batch through these. They are volatile, as Citus would otherwise evaluate
 -- them where the batch is not.
 CREATE FUNCTION kafka_stream.batch_rows() RETURNS SETOF integer
-LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch_rows';
+LANGUAGE c VOLATILE ROWS 1 AS 'MODULE_PATHNAME', 'kafka_stream_batch_rows';
 
 CREATE FUNCTION kafka_stream.batch_value(row_index integer, column_index integer, type_of anyelement)
 RETURNS anyelement LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch_value';
+
+CREATE FUNCTION kafka_stream.batch_field(row_index integer, column_index integer, type_of anyelement)
+RETURNS anyelement LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch_field';
+
+CREATE FUNCTION kafka_stream.batch_has(row_index integer, column_index integer)
+RETURNS boolean LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch_has';
 
 -- Streams follow their targets through DDL.
 CREATE FUNCTION kafka_stream.follow_ddl() RETURNS event_trigger

@@ -2,17 +2,14 @@
 
 #include "load/row_feed.h"
 
-extern "C" {
+#define BATCH_FUNCTION(symbol, implementation) \
+  extern "C" { \
+  PGDLLEXPORT Datum symbol(PG_FUNCTION_ARGS); \
+  PG_FUNCTION_INFO_V1(symbol); \
+  Datum symbol(PG_FUNCTION_ARGS) { return kafka_stream::RowFeed::implementation(fcinfo); } \
+  }
 
-PGDLLEXPORT Datum kafka_stream_batch_rows(PG_FUNCTION_ARGS);
-PG_FUNCTION_INFO_V1(kafka_stream_batch_rows);
-Datum kafka_stream_batch_rows(PG_FUNCTION_ARGS) {
-  return kafka_stream::RowFeed::next_row(fcinfo);
-}
-
-PGDLLEXPORT Datum kafka_stream_batch_value(PG_FUNCTION_ARGS);
-PG_FUNCTION_INFO_V1(kafka_stream_batch_value);
-Datum kafka_stream_batch_value(PG_FUNCTION_ARGS) {
-  return kafka_stream::RowFeed::value(fcinfo);
-}
-}
+BATCH_FUNCTION(kafka_stream_batch_rows, next_row)
+BATCH_FUNCTION(kafka_stream_batch_value, value)
+BATCH_FUNCTION(kafka_stream_batch_field, field)
+BATCH_FUNCTION(kafka_stream_batch_has, has)

@@ -1,7 +1,7 @@
 #include "api/definition.h"
 
 #include "catalog/source.h"
-#include "load/target.h"
+#include "load/pipeline.h"
 #include "pg/encoding.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
@@ -51,9 +51,9 @@ void check_and_complete(catalog::Stream& stream) {
   const catalog::Source checked_source(stream);
   if (!OidIsValid(stream.target)) return;
   pg::call([&] { LockRelationOid(stream.target, AccessShareLock); });
-  if (std::optional<Error> unfitness = find_unfitness(stream.target, stream.mode)) throw Error(*unfitness);
-  check_owner(stream);
   const TargetTable target = describe_target(stream.target);
+  target.check_fit(stream.mode);
+  check_owner(stream);
   for (const TargetTable::Column& column : target.columns) {
     if (!column.dropped && !column.generated) stream.entry_for(column.name);
   }
@@ -64,7 +64,7 @@ void check_and_complete(catalog::Stream& stream) {
       if (stream.format == Format::Csv && stream.csv_positions.empty()) {
         spec.positions = stream.csv_positions = default_positions(spec, target.row_type);
       }
-      const RowBuilder checked_mapping(spec, target.row_type);
+      Pipeline(spec, stream.target).check();
     });
   });
 }

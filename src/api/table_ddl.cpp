@@ -9,7 +9,7 @@
 #include "catalog/query.h"
 #include "catalog/streams.h"
 #include "pg/encoding.h"
-#include "pg/guard.h"
+#include "pg/spi.h"
 #include "worker/announce.h"
 
 extern "C" {
@@ -56,10 +56,7 @@ std::vector<Oid> with_descendants(const RangeVar* name) {
     const Oid relation = RangeVarGetRelid(name, NoLock, true);
     return OidIsValid(relation) ? find_all_inheritors(relation, NoLock, nullptr) : NIL;
   });
-  std::vector<Oid> relations;
-  relations.reserve(list_length(found));
-  for (int i = 0; i < list_length(found); ++i) relations.push_back(list_nth_oid(found, i));
-  return relations;
+  return pg::to_vector(found);
 }
 
 void follow_rename(const RenameStmt& rename) {

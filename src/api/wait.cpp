@@ -9,10 +9,10 @@
 #include "catalog/source.h"
 #include "pg/broker_wait.h"
 #include "pg/function_call.h"
+#include "pg/transaction.h"
 #include "worker/live.h"
 
 extern "C" {
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 }
 
@@ -44,14 +44,13 @@ class Wait {
     const Clock::time_point start = started_at_;
     Clock::time_point next_notice = start + notice_period;
     std::optional<Clock::time_point> done_at;
-    MemoryContext round_context = pg::call([] {
-      return AllocSetContextCreate(CurrentMemoryContext, "kafka_stream_wait", ALLOCSET_DEFAULT_SIZES);
-    });
-    MemoryContext caller_context = MemoryContextSwitchTo(round_context);
     for (;;) {
-      check_stream();
-      find_ends();
-      const std::optional<int64_t> left = messages_left();
+      std::optional<int64_t> left;
+      pg::in_memory_context([&] {
+        check_stream();
+        find_ends();
+        left = messages_left();
+      });
       const Clock::time_point now = Clock::now();
       if (left == 0) {
         // The caller is likely to look at status next, which a worker updates just after it commits.
@@ -71,10 +70,7 @@ class Wait {
         }
       }
       pg::wait_for_wakeup(now - start < 5s ? 5ms : 25ms);
-      MemoryContextReset(round_context);
     }
-    MemoryContextSwitchTo(caller_context);
-    MemoryContextDelete(round_context);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "catalog/dead_letters.h"
 
+#include <algorithm>
 #include <set>
 #include <tuple>
 
@@ -95,6 +96,21 @@ optional<pg::Bytea> raw_headers(std::span<const Header> headers, Arena& arena) {
   return pg::Bytea{arena.copy(bytes)};
 }
 
+std::span<const Header> parse_raw_headers(std::string_view bytes, Arena& arena) {
+  const auto take_part = [&]() -> optional<std::string_view> {
+    const size_t colon = std::min(bytes.find(':'), bytes.size());
+    const optional<size_t> length = parse_integer<size_t>(bytes.substr(0, colon));
+    bytes.remove_prefix(std::min(colon + 1, bytes.size()));
+    if (!length) return std::nullopt;
+    const std::string_view part = arena.copy(bytes.substr(0, *length));
+    bytes.remove_prefix(part.size());
+    return part;
+  };
+  vector<Header> headers;
+  while (!bytes.empty()) headers.push_back({take_part().value_or(""), take_part()});
+  return arena.copy(std::span<const Header>(headers));
+}
+
 optional<pg::Bytea> as_bytea(optional<std::string_view> bytes) {
   return bytes ? optional(pg::Bytea{*bytes}) : std::nullopt;
 }
@@ -141,6 +157,50 @@ void store_dead_letters(const string& stream, std::span<const Message> messages,
       SELECT $1, unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
              unnest($10), unnest($11), unnest(array_replace($12, '', NULL)), unnest($13))",
         stream, topics, numbers, offsets, hashes, keys, values, headers, raws, times, codes, columns, causes);
+}
+
+vector<int64_t> dead_letter_ids(const string& stream, const optional<vector<int64_t>>& ids) {
+  return query(R"(
+      SELECT ARRAY(SELECT id FROM kafka_stream.dead_letters WHERE stream = $1 AND ($2 IS NULL OR id = ANY ($2))
+                   ORDER BY topic, partition, message_offset, id))",
+               stream, ids)
+      .front()
+      .next<vector<int64_t>>();
+}
+
+vector<DeadLetter> take_dead_letters(std::span<const int64_t>& ids, size_t byte_limit, Arena& arena) {
+  constexpr size_t most_letters = 1000;
+  const auto next_bytes = [&](Record& record) -> optional<std::string_view> {
+    const auto stored = record.next_optional<pg::Bytea>();
+    return stored ? optional(arena.copy(stored->bytes)) : std::nullopt;
+  };
+  vector<DeadLetter> letters;
+  for (; !ids.empty() && letters.size() < most_letters && arena.reserved_bytes() < byte_limit; ids = ids.subspan(1)) {
+    for (Record& record : query(R"(
+        SELECT topic, partition, message_offset, message_time, key, value, raw_headers
+        FROM kafka_stream.dead_letters WHERE id = $1 FOR UPDATE)",
+                                ids.front())) {
+      Message message;
+      message.topic = arena.copy(record.next<string>());
+      message.partition = record.next<int32_t>();
+      message.offset = record.next<int64_t>();
+      if (const auto time = record.next_optional<pg::Timestamp>()) message.timestamp_ms = time->unix_millis();
+      message.key = next_bytes(record);
+      message.value = next_bytes(record);
+      message.headers = parse_raw_headers(record.next<pg::Bytea>().bytes, arena);
+      letters.push_back({ids.front(), message});
+    }
+  }
+  return letters;
+}
+
+void delete_dead_letters(const vector<int64_t>& ids) {
+  query("DELETE FROM kafka_stream.dead_letters WHERE id = ANY ($1)", ids);
+}
+
+void record_new_cause(int64_t id, const Error& error) {
+  query("UPDATE kafka_stream.dead_letters SET sqlstate = $2, column_name = nullif($3, ''), error = $4 WHERE id = $1",
+        id, error.sqlstate, pg::LossyText{error.column}, pg::LossyText{string(clip(error.describe(), longest_error))});
 }
 
 int64_t count_dead_letters(const string& stream, const kafka::Partition& partition, int64_t from_offset,

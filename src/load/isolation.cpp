@@ -11,6 +11,7 @@ namespace {
 
 // Past 64 subtransactions with ids of their own, every session's snapshots become slower.
 constexpr int most_subtransactions = 48;
+constexpr int most_cleared_suspects = 8;
 
 // Messages are written in spans, each in one subtransaction. Within a span, runs of messages go in bulk, and
 // a suspect goes alone in a subtransaction of its own: only an error there is a verdict. When a run fails,
@@ -23,15 +24,15 @@ class Isolation {
   }
 
   WriteOutcome run() {
-    const size_t count = batch_.message_count();
+    const size_t count = count_ = prepare();
     size_t span = count;
     while (outcome_.done < count && outcome_.stop == WriteOutcome::Stop::None &&
            subtransactions_ < most_subtransactions) {
       const size_t end = std::min(count, outcome_.done + span);
-      const std::optional<size_t> shorter_end = try_span(end);
-      span = shorter_end ? *shorter_end - outcome_.done : next_span(span);
+      const std::optional<size_t> next_end = try_span(end);
+      span = next_end ? *next_end - outcome_.done : next_span(span);
     }
-    if (outcome_.done == count && outcome_.stop == WriteOutcome::Stop::None && batch_.halt) {
+    if (outcome_.done == batch_.message_count() && outcome_.stop == WriteOutcome::Stop::None && batch_.halt) {
       outcome_.stop = WriteOutcome::Stop::UnknownError;
       outcome_.error = batch_.halt;
     }
@@ -46,6 +47,21 @@ class Isolation {
     int subtransactions = 1;
     size_t run_start = 0;
   };
+
+  // Rejects what plainly cannot be written, and returns how many of the messages this transaction should take.
+  size_t prepare() {
+    for (const Row& row : batch_.rows) {
+      if (std::optional<Error> fault = writer_.find_fault(row)) reject(row.message, std::move(*fault));
+    }
+    collect_rows(0, batch_.message_count());
+    const size_t affordable = writer_.affordable(rows_);
+    return affordable == rows_.size() ? batch_.message_count() : std::max<size_t>(rows_[affordable]->message, 1);
+  }
+
+  void reject(uint32_t message, Error error) {
+    batch_.verdicts[message] = Verdict::Rejected;
+    batch_.rejections.insert_or_assign(message, std::move(error));
+  }
 
   size_t next_span(size_t span) const {
     // A failure that named no row is somewhere before `failing_end_`, so the search goes on by halves.
@@ -63,10 +79,7 @@ class Isolation {
     }
     outcome_ = std::move(progress.outcome);
     subtransactions_ += progress.subtransactions;
-    for (auto& [message, error] : progress.rejections) {
-      batch_.verdicts[message] = Verdict::Rejected;
-      batch_.rejections.insert_or_assign(message, std::move(error));
-    }
+    for (auto& [message, error] : progress.rejections) reject(message, std::move(error));
     if (!progress.rejections.empty()) failing_end_ = 0;
     return std::nullopt;
   }
@@ -76,6 +89,8 @@ class Isolation {
     const Row* suspect = writer_.suspect();
     if (suspect != nullptr && (suspect->message < run_start || suspect->message >= run_end))
       suspect = nullptr;
+    if (suspect != nullptr) suspects_.insert(suspect->message);
+    if (screen(error, run_start, run_end)) return count_;
     if (suspect == nullptr && run_end - run_start > 1) {
       failing_end_ = run_end;
       return run_start + (run_end - run_start) / 2;
@@ -83,6 +98,19 @@ class Isolation {
     const size_t message = suspect == nullptr ? run_start : suspect->message;
     suspects_.insert(message);
     return message + 1;
+  }
+
+  // Tried once for each constraint. Returns whether it has found a suspect in the run that failed.
+  bool screen(const Error& error, size_t run_start, size_t run_end) {
+    if (!error.sqlstate.starts_with("23") || cleared_suspects_ >= most_cleared_suspects ||
+        !screened_.emplace(error.constraint, error.column).second) {
+      return false;
+    }
+    collect_rows(outcome_.done, count_);
+    const std::vector<const Row*> found = writer_.screen(error, rows_);
+    for (const Row* row : found) suspects_.insert(row->message);
+    return std::any_of(found.begin(), found.end(),
+                       [&](const Row* row) { return row->message >= run_start && row->message < run_end; });
   }
 
   void write_span(size_t end, Progress& progress) {
@@ -102,26 +130,25 @@ class Isolation {
   void write_run(size_t end, Progress& progress) {
     WriteOutcome& outcome = progress.outcome;
     progress.run_start = outcome.done;
-    rows_.clear();
     for (; outcome.done < end; ++outcome.done) {
       const Verdict verdict = batch_.verdicts[outcome.done];
       if (verdict == Verdict::Rejected && !allow(batch_.rejections.at(outcome.done), outcome)) break;
-      if (verdict != Verdict::Loaded) continue;
-      outcome.rejections_in_a_row = 0;
-      add_rows_of(outcome.done);
+      if (verdict == Verdict::Loaded) outcome.rejections_in_a_row = 0;
     }
-    writer_.write(rows_);
+    collect_rows(progress.run_start, outcome.done);
+    writer_.write_many(rows_);
   }
 
   void write_alone(Progress& progress) {
     WriteOutcome& outcome = progress.outcome;
     if (batch_.verdicts[outcome.done] != Verdict::Loaded) return write_run(outcome.done + 1, progress);
-    rows_.clear();
-    add_rows_of(outcome.done);
+    collect_rows(outcome.done, outcome.done + 1);
     try {
-      pg::in_subtransaction([&] { writer_.write(rows_); });
+      pg::in_subtransaction([&] { writer_.write_message(rows_); });
       outcome.rejections_in_a_row = 0;
       ++progress.subtransactions;
+      // The screen is misled here, by a trigger that mends rows, say.
+      if (++cleared_suspects_ == most_cleared_suspects) suspects_.clear();
     } catch (const Error& error) {
       const Fault fault = fault_in_write(error);
       if (fault == Fault::Environment) throw;
@@ -130,6 +157,7 @@ class Isolation {
         outcome.error = error;
         return;
       }
+      writer_.check_defaults(error, rows_);
       if (!allow(error, outcome)) return;
       progress.rejections.emplace(outcome.done, error);
     }
@@ -147,15 +175,21 @@ class Isolation {
     return false;
   }
 
-  void add_rows_of(size_t message) {
-    for (const Row& row : batch_.rows_of(message, message + 1)) rows_.push_back(&row);
+  void collect_rows(size_t first_message, size_t end_message) {
+    rows_.clear();
+    for (const Row& row : batch_.rows_of(first_message, end_message)) {
+      if (batch_.verdicts[row.message] == Verdict::Loaded) rows_.push_back(&row);
+    }
   }
 
   RowBatch& batch_;
   Writer& writer_;
   const ErrorAllowance& allowance_;
   WriteOutcome outcome_;
+  size_t count_ = 0;
   std::set<size_t> suspects_;
+  std::set<std::pair<std::string, std::string>> screened_;
+  int cleared_suspects_ = 0;
   size_t failing_end_ = 0;
   int subtransactions_ = 0;
   std::vector<const Row*> rows_;

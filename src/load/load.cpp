@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "catalog/dead_letters.h"
-#include "load/target.h"
-#include "load/writer.h"
+#include "load/pipeline.h"
 
 namespace kafka_stream {
 namespace {
@@ -46,6 +45,13 @@ std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messag
 
 }  // namespace
 
+void save_inferred_units(const std::string& stream, const RowBatch& batch, size_t messages_done) {
+  for (const InferredUnit& inferred : batch.inferred_units) {
+    if (inferred.message >= messages_done) continue;
+    if (!catalog::save_inferred_unit(stream, inferred.column, inferred.unit)) throw overtaken();
+  }
+}
+
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
                       kafka::Consumer& consumer, const BatchPlan& plan) {
   const StreamSpec spec = stream.spec();
@@ -67,15 +73,10 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
   } else {
     messages = messages.first(skipped.value_or(messages.size()));
     with_spec_settings(spec, [&] {
-      const TargetTable target = describe_target(stream.target);
-      RowBuilder(spec, target.row_type).build(messages, plan.limits, batch);
+      Pipeline pipeline(spec, stream.target);
+      pipeline.build(messages, plan.limits, batch);
       // Until now the other thread was the decoder.
-      consumer.while_reading_ahead(plan.read_ahead, [&] {
-        pg::with_spi([&] {
-          Writer writer(target);
-          result.outcome = write_batch(batch, writer, allowance);
-        });
-      });
+      consumer.while_reading_ahead(plan.read_ahead, [&] { result.outcome = pipeline.write(batch, allowance); });
     });
   }
 
@@ -92,10 +93,7 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
   for (const auto& [partition, counts] : tallies) result.rows += counts.rows;
   if (!catalog::advance_offsets(stream.name, result.advances, tallies)) throw overtaken();
   catalog::store_dead_letters(stream.name, messages, result.advances, batch.rejections);
-  for (const InferredUnit& inferred : batch.inferred_units) {
-    if (inferred.message >= messages.size()) continue;
-    if (!catalog::save_inferred_unit(stream.name, inferred.column, inferred.unit)) throw overtaken();
-  }
+  save_inferred_units(stream.name, batch, messages.size());
   catalog::add_unmapped_fields(stream.name, control, batch.unmapped_fields);
   return result;
 }

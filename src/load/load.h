@@ -34,4 +34,6 @@ struct LoadResult {
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
                       kafka::Consumer& consumer, const BatchPlan& plan);
 
+void save_inferred_units(const std::string& stream, const RowBatch& batch, size_t messages_done);
+
 }  // namespace kafka_stream

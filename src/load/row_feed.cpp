@@ -1,5 +1,6 @@
 #include "load/row_feed.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -9,6 +10,7 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
 #include "parser/parse_coerce.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
@@ -19,6 +21,19 @@ namespace {
 
 // The feed whose statement is running.
 RowFeed* active_feed = nullptr;
+
+// Rows must be joined to a table one at a time, in their order, through its index. The planner would rather
+// scan a table that it takes for small, which the batch itself may be about to make large. So until one of our
+// statements starts to run, every table looks large.
+bool is_planning = false;
+get_relation_info_hook_type previous_relation_hook = nullptr;
+
+void enlarge_relation(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* info) {
+  if (previous_relation_hook != nullptr) previous_relation_hook(root, relation, is_parent, info);
+  if (!is_planning || is_parent) return;
+  info->pages = std::max<BlockNumber>(info->pages, 10'000);
+  info->tuples = std::max(info->tuples, 1e6);
+}
 
 [[noreturn]] void refuse_call() {
   ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -45,6 +60,10 @@ Expr* default_expression(Oid table, int attribute, const TargetTable::Column& co
 
 RowFeed::RowFeed(const TargetTable& target)
     : target_(target), context_(CurrentMemoryContext), defaults_(target.columns.size()) {
+  [[maybe_unused]] static const bool is_hooked = [] {
+    previous_relation_hook = std::exchange(get_relation_info_hook, enlarge_relation);
+    return true;
+  }();
   for (const TargetTable::Column& column : target.columns) {
     type_carriers_.push_back({column.dropped ? INT4OID : column.type, {0, true}});
   }
@@ -54,6 +73,20 @@ std::string RowFeed::value_sql(size_t column) {
   return concat("kafka_stream.batch_value(fed.n, ", column, ", $", column + 1, ")");
 }
 
+std::string RowFeed::field_sql(size_t column) {
+  return concat("kafka_stream.batch_field(fed.n, ", column, ", $", column + 1, ")");
+}
+
+std::string RowFeed::has_sql(size_t column) {
+  return concat("kafka_stream.batch_has(fed.n, ", column, ")");
+}
+
+std::string RowFeed::source_with(const std::vector<size_t>& columns) {
+  std::string list = "fed.n";
+  for (const size_t column : columns) list += concat(", ", field_sql(column), " AS c", column);
+  return concat("(SELECT ", list, " FROM ", source, ") AS fed");
+}
+
 SPIPlanPtr RowFeed::prepare(const std::string& sql) const {
   std::vector<Oid> types;
   types.reserve(type_carriers_.size());
@@ -61,25 +94,30 @@ SPIPlanPtr RowFeed::prepare(const std::string& sql) const {
   return pg::prepare(sql, types);
 }
 
-uint64 RowFeed::execute(SPIPlanPtr plan, std::span<const Row* const> rows) {
+uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows) {
   rows_ = rows;
   in_progress_ = nullptr;
-  RowFeed* outer_feed = std::exchange(active_feed, this);
+  is_planning = true;
+  const auto leave = [outer_feed = std::exchange(active_feed, this)] {
+    active_feed = outer_feed;
+    is_planning = false;
+  };
   try {
     const uint64 processed = pg::execute(plan, type_carriers_);
-    active_feed = outer_feed;
+    leave();
     return processed;
   } catch (...) {
-    active_feed = outer_feed;
+    leave();
     throw;
   }
 }
 
-// The next three run for every row or value. They are plain server code, with nothing to unwind.
+// The rest run for every row or value. They are plain server code, with nothing to unwind.
 
 Datum RowFeed::next_row(FunctionCallInfo fcinfo) {
   auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
   if (active_feed == nullptr || result == nullptr || !IsA(result, ReturnSetInfo)) refuse_call();
+  is_planning = false;
   void*& state = fcinfo->flinfo->fn_extra;
   if (state == nullptr) state = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(size_t));
   size_t& next = *static_cast<size_t*>(state);
@@ -94,25 +132,42 @@ Datum RowFeed::next_row(FunctionCallInfo fcinfo) {
   PG_RETURN_INT32(static_cast<int32>(next++));
 }
 
-Datum RowFeed::value(FunctionCallInfo fcinfo) {
-  // A trigger could call this too, with any arguments.
-  const auto index = static_cast<uint32>(PG_GETARG_INT32(0));
-  const auto column = static_cast<uint32>(PG_GETARG_INT32(1));
-  RowFeed* feed = active_feed;
-  if (feed == nullptr || PG_ARGISNULL(0) || PG_ARGISNULL(1) || index >= feed->rows_.size() ||
-      column >= feed->defaults_.size()) {
+// A trigger could call these too, with any arguments.
+const Row& RowFeed::row_asked_for(FunctionCallInfo fcinfo) {
+  if (active_feed == nullptr || PG_ARGISNULL(0) || PG_ARGISNULL(1) ||
+      PG_GETARG_UINT32(0) >= active_feed->rows_.size() || PG_GETARG_UINT32(1) >= active_feed->defaults_.size()) {
     refuse_call();
   }
-  void*& result_type = fcinfo->flinfo->fn_extra;
-  if (result_type == nullptr)
-    result_type = DatumGetPointer(ObjectIdGetDatum(get_fn_expr_rettype(fcinfo->flinfo)));
-  if (DatumGetObjectId(PointerGetDatum(result_type)) != feed->target_.columns[column].type) refuse_call();
+  return *active_feed->rows_[PG_GETARG_UINT32(0)];
+}
 
-  const Row& row = *feed->rows_[index];
-  const NullableDatum datum =
-      row.has(column) ? NullableDatum{row.values[column], row.nulls[column]} : feed->default_of(column);
+void RowFeed::check_result_type(FunctionCallInfo fcinfo) {
+  void*& type = fcinfo->flinfo->fn_extra;
+  if (type == nullptr) type = DatumGetPointer(ObjectIdGetDatum(get_fn_expr_rettype(fcinfo->flinfo)));
+  if (DatumGetObjectId(PointerGetDatum(type)) != active_feed->target_.columns[PG_GETARG_UINT32(1)].type) refuse_call();
+}
+
+Datum RowFeed::value(FunctionCallInfo fcinfo) {
+  const Row& row = row_asked_for(fcinfo);
+  check_result_type(fcinfo);
+  const size_t column = PG_GETARG_UINT32(1);
+  // An absent column that is not null holds its default already.
+  const NullableDatum datum = row.has(column) || !row.nulls[column]
+                                  ? NullableDatum{row.values[column], row.nulls[column]}
+                                  : active_feed->default_of(column);
   fcinfo->isnull = datum.isnull;
   return datum.value;
+}
+
+Datum RowFeed::field(FunctionCallInfo fcinfo) {
+  const Row& row = row_asked_for(fcinfo);
+  check_result_type(fcinfo);
+  fcinfo->isnull = row.nulls[PG_GETARG_UINT32(1)];
+  return row.values[PG_GETARG_UINT32(1)];
+}
+
+Datum RowFeed::has(FunctionCallInfo fcinfo) {
+  PG_RETURN_BOOL(row_asked_for(fcinfo).has(PG_GETARG_UINT32(1)));
 }
 
 NullableDatum RowFeed::default_of(size_t column) {

@@ -2,7 +2,6 @@
 
 #include "pg/spi.h"
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,7 +15,9 @@ extern "C" {
 
 namespace kafka_stream {
 
-// Hands rows to SQL statements, through kafka_stream.batch_rows() and batch_value(). A row is not copied on
+using Rows = std::span<const Row* const>;
+
+// Hands rows to SQL statements, through kafka_stream.batch_rows() and its companions. A row is not copied on
 // the way, and is given out only when the statement is ready for it, so a failure can be traced to its row.
 class RowFeed {
  public:
@@ -24,30 +25,44 @@ class RowFeed {
 
   // For a statement's FROM clause. `fed.n` is a row's index.
   static constexpr std::string_view source = "(SELECT kafka_stream.batch_rows() AS n) AS fed";
-  // SQL for a column of that row. Where the message left it out, this is its default, as in COPY.
+  // The same, with these columns as fed.c0, fed.c1 and so on by their own numbers, for use in joins.
+  static std::string source_with(const std::vector<size_t>& columns);
+
+  // SQL for a column of that row. Where the message left it out, `value` is its default, as in COPY, and
+  // `field` is what the Row holds.
   static std::string value_sql(size_t column);
+  static std::string field_sql(size_t column);
+  static std::string has_sql(size_t column);
 
   // SPI must be connected for as long as the plan is used.
   SPIPlanPtr prepare(const std::string& sql) const;
-  uint64 execute(SPIPlanPtr plan, std::span<const Row* const> rows);
+  // Whatever the statement returns is in SPI_tuptable.
+  uint64 execute(SPIPlanPtr plan, Rows rows);
 
   // If the last statement failed part of the way through its rows, the one that it was at.
   const Row* row_in_progress() const { return in_progress_; }
+  void forget_progress() { in_progress_ = nullptr; }
 
-  // For the two SQL functions.
-  static Datum next_row(FunctionCallInfo fcinfo);
-  static Datum value(FunctionCallInfo fcinfo);
-
- private:
+  // Plain server code.
   NullableDatum default_of(size_t column);
 
+  // For the SQL functions.
+  static Datum next_row(FunctionCallInfo fcinfo);
+  static Datum value(FunctionCallInfo fcinfo);
+  static Datum field(FunctionCallInfo fcinfo);
+  static Datum has(FunctionCallInfo fcinfo);
+
+ private:
+  static const Row& row_asked_for(FunctionCallInfo fcinfo);
+  static void check_result_type(FunctionCallInfo fcinfo);
+
   const TargetTable& target_;
-  // A null of each column's type. They give batch_value its result type, so no type's name goes into SQL.
+  // A null of each column's type. They give the functions their result types, so no type's name goes into SQL.
   std::vector<pg::Parameter> type_carriers_;
   MemoryContext context_;
   ExprContext* evaluation_ = nullptr;
   std::vector<ExprState*> defaults_;
-  std::span<const Row* const> rows_;
+  Rows rows_;
   const Row* in_progress_ = nullptr;
 };
 

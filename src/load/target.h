@@ -2,12 +2,11 @@
 
 #include "pg/server.h"
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "base/stream_spec.h"
+#include "load/traits.h"
 
 namespace kafka_stream {
 
@@ -15,25 +14,32 @@ namespace kafka_stream {
 struct TargetTable {
   struct Column {
     std::string name;
+    std::string sql;  // The name, quoted.
     Oid type = InvalidOid;
     int32 typmod = -1;
     Oid collation = InvalidOid;
+    bool is_varlena = false;
+    bool not_null = false;
     bool dropped = false;
     bool generated = false;
   };
+
+  // The column that an option names, also if it has been renamed since.
+  size_t column_named(const std::string& wanted, std::string_view option, const StreamSpec& spec) const;
+
+  // Throws if rows and offsets could not be kept together in it.
+  void check_fit(Mode mode) const;
 
   Oid relation = InvalidOid;
   Oid row_type = InvalidOid;
   std::string name;  // Qualified and quoted.
   bool is_view = false;
   std::vector<Column> columns;  // Indexed as a Row's are.
+  Traits traits;
 };
 
 // The relation must be locked.
 TargetTable describe_target(Oid relation);
-
-// Why rows and offsets could not be kept together in this relation, if that is so. It must be locked.
-std::optional<Error> find_unfitness(Oid relation, Mode mode);
 
 // Whether the relation holds no rows that the transaction can see. For a view this is not known, so false.
 bool is_empty(Oid relation);

@@ -3,65 +3,212 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/fault.h"
 #include "base/text.h"
-
-extern "C" {
-#include "commands/trigger.h"
-}
+#include "load/screen.h"
+#include "pg/transaction.h"
 
 namespace kafka_stream {
 namespace {
 
-void set_constraints_deferred(bool deferred) {
-  pg::call([&] {
-    ConstraintsSetStmt* statement = makeNode(ConstraintsSetStmt);
-    statement->deferred = deferred;
-    AfterTriggerSetState(statement);
-  });
+constexpr uint32_t most_versions_of_a_row = 200;
+
+// Calls `use` with each longest run of consecutive rows that are alike.
+template <typename Alike, typename Use>
+void for_each_run(Rows rows, Alike alike, Use use) {
+  while (!rows.empty()) {
+    const auto end = std::find_if(rows.begin() + 1, rows.end(), [&](const Row* row) { return !alike(rows.front(), row); });
+    use(Rows(rows.begin(), end));
+    rows = {end, rows.end()};
+  }
+}
+
+template <typename Use>
+void for_each_shape(Rows rows, size_t column_count, Use use) {
+  for_each_run(
+      rows,
+      [&](const Row* left, const Row* right) {
+        return std::memcmp(left->presence, right->presence, Row::presence_bytes(column_count)) == 0;
+      },
+      use);
+}
+
+bool has_delete(Rows rows) {
+  return std::any_of(rows.begin(), rows.end(), [](const Row* row) { return row->operation == Operation::Delete; });
 }
 
 }  // namespace
 
-void Writer::write(std::span<const Row* const> rows) {
+Writer::Writer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
+               RowBuilder& builder, const WriteRules& rules)
+    : target_(target), spec_(spec), key_(key), rules_(rules), table_(target, spec, key), recomputer_(target, spec, builder) {}
+
+void Writer::write_many(Rows rows) {
+  write(rows, false);
+}
+
+void Writer::write_message(Rows rows) {
+  write(rows, true);
+}
+
+void Writer::write(Rows rows, bool is_alone) {
   if (rows.empty()) return;
-  if (constraints_are_immediate_) set_constraints_deferred(true);
-  const size_t presence_bytes = Row::presence_bytes(target_.columns.size());
-  while (!rows.empty()) {
-    // Only the server can find a view's defaults, which it does for the columns that a statement leaves out.
-    const auto end =
-        !target_.is_view ? rows.end() : std::find_if(rows.begin(), rows.end(), [&](const Row* row) {
-          return std::memcmp(row->presence, rows.front()->presence, presence_bytes) != 0;
-        });
-    insert({rows.begin(), end});
-    rows = {end, rows.end()};
+  arena_.reset();
+  table_.begin();
+  // A trigger or `then` may rely on deferral, which the last write's check has ended.
+  if (constraints_are_immediate_) pg::set_constraints_deferred(true);
+  if (key_ && (spec_.mode != Mode::Insert || has_delete(rows))) {
+    write_keyed(rows, *key_, is_alone);
+  } else {
+    insert(rows, is_alone);
   }
-  set_constraints_deferred(false);
+  table_.finish();
+  check_deferred();
+}
+
+void Writer::check_deferred() {
+  if (!rules_.checks_deferred) return;
   constraints_are_immediate_ = true;
+  pg::set_constraints_deferred(false);
 }
 
-void Writer::insert(std::span<const Row* const> rows) {
-  std::vector<uint8_t> supplied(Row::presence_bytes(target_.columns.size()));
-  for (const Row* row : rows) {
-    for (size_t i = 0; i < supplied.size(); ++i) supplied[i] |= row->presence[i];
+void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
+  const Traits& traits = target_.traits;
+  const Merger merger(target_, spec_, arena_);
+  // A later message must not mend what a deferred constraint would have refused in an earlier one.
+  const bool checks_each = traits.has_deferrable_constraint && !is_alone && spec_.options.then.empty();
+  const Groups groups = traits.notices_order || traits.has_deferrable_index
+                            ? split_in_order(rows, key, traits.has_deferrable_index ? 1 : SIZE_MAX)
+                            : split_into_rounds(rows, key, can_merge(rows) ? &merger : nullptr);
+  for (const std::vector<const Row*>& group : groups) {
+    if (checks_each && &group != &groups.front() && rules_.checks_deferred) {
+      check_deferred();
+      pg::set_constraints_deferred(true);
+    }
+    if (group.front()->operation == Operation::Delete) {
+      table_.remove(group);
+    } else if (spec_.mode == Mode::Insert) {
+      insert(group, is_alone);
+    } else {
+      apply(group, is_alone);
+    }
   }
-  const Row any_row{nullptr, nullptr, supplied.data(), 0, Operation::Write};
-  std::vector<std::string> names;
-  std::vector<std::string> values;
+}
+
+void Writer::apply(Rows rows, bool is_alone) {
+  // Where every row that is found is updated, the update itself tells which keys are new.
+  if (!target_.traits.notices_order && table_.statements().always_updates(*rows.front()) &&
+      !recomputer_.is_needed_for(*rows.front())) {
+    return insert(update(rows).missed, is_alone);
+  }
+  const Sorted found = table_.find(rows);
+  if (!target_.traits.notices_order) {
+    update_found(found.hit, is_alone);
+    return insert(found.missed, is_alone);
+  }
+  auto next_hit = found.hit.begin();
+  for (auto start = rows.begin(); start != rows.end();) {
+    const auto is_hit = [&](auto row) { return next_hit != found.hit.end() && *next_hit == *row; };
+    auto end = start;
+    if (is_hit(start)) {
+      for (; end != rows.end() && is_hit(end); ++next_hit) ++end;
+      // A trigger can fire for just the columns that a statement sets.
+      for_each_shape({start, end}, target_.columns.size(), [&](Rows run) { update_found(run, is_alone); });
+    } else {
+      while (end != rows.end() && !is_hit(end)) ++end;
+      insert({start, end}, is_alone);
+    }
+    start = end;
+  }
+}
+
+void Writer::update_found(Rows rows, bool is_alone) {
+  if (spec_.mode == Mode::Ignore) return;
+  // A row that the update passed over may have been deleted since it was found.
+  insert(table_.find(update(rows).missed).missed, is_alone);
+}
+
+Sorted Writer::update(Rows rows) {
+  if (rows.empty()) return {};
+  const std::vector<const Row*> changes = recomputer_.for_update(rows, table_, arena_);
+  Sorted sorted = table_.update(changes);
+  if (!rules_.may_overwrite && !sorted.hit.empty()) {
+    throw Error(sqlstate::would_overwrite, "its key exists, and the stored row may be newer")
+        .with_hint("To change that row, retry with overwrite => true.");
+  }
+  // What is inserted is the row as it came.
+  size_t index = 0;
+  for (const Row*& missed : sorted.missed) {
+    while (changes[index] != missed) ++index;
+    missed = rows[index];
+  }
+  return sorted;
+}
+
+void Writer::insert(Rows rows, bool is_alone) {
+  // The key can turn out to exist after all: another session may have just inserted it, or it may be known only
+  // once a trigger has run or its column has been generated.
+  const auto is_generated = [&](const Key::Part& part) { return target_.columns[part.column].generated; };
+  const bool resolves_conflicts = key_ && key_->is_arbiter && spec_.mode != Mode::Insert && rules_.may_overwrite &&
+                                  !target_.traits.has_rules &&
+                                  (is_alone || std::any_of(key_->parts.begin(), key_->parts.end(), is_generated));
+  // Only the server can find a view's defaults, which it does for the columns that a statement leaves out.
+  if (!resolves_conflicts && !target_.is_view) return table_.insert(rows, false);
+  for_each_shape(rows, target_.columns.size(), [&](Rows run) { table_.insert(run, resolves_conflicts); });
+}
+
+std::optional<Error> Writer::find_fault(const Row& row) const {
+  const std::optional<size_t> column = table_.statements().version_column();
+  if (!column || row.operation != Operation::Write || (row.has(*column) && !row.nulls[*column])) return std::nullopt;
+  Error error(sqlstate::null_not_allowed, "it is the stream's version_column, so every message must have it");
+  error.column = target_.columns[*column].name;
+  return error;
+}
+
+bool Writer::can_merge(Rows rows) const {
+  return !target_.traits.notices_versions && !table_.statements().version_column() && rules_.may_overwrite &&
+         std::none_of(rows.begin(), rows.end(), [&](const Row* row) {
+           return row->operation == Operation::Write && recomputer_.is_needed_for(*row);
+         });
+}
+
+size_t Writer::affordable(Rows rows) const {
+  if (!key_ || (!has_delete(rows) && (spec_.mode == Mode::Insert || can_merge(rows)))) return rows.size();
+  return rows_within_repeats(rows, *key_, most_versions_of_a_row);
+}
+
+std::vector<const Row*> Writer::screen(const Error& refusal, Rows rows) {
+  std::vector<const Row*> writes;
+  std::copy_if(rows.begin(), rows.end(), std::back_inserter(writes),
+               [](const Row* row) { return row->operation == Operation::Write; });
+  std::vector<const Row*> suspects;
+  try {
+    pg::in_subtransaction([&] {
+      suspects = screen_rows(refusal, writes, target_, table_.feed(), key_ && spec_.mode != Mode::Insert ? &*key_ : nullptr);
+    });
+  } catch (const Error& error) {
+    // The owner need not be able to read the table, and a check can raise an error of its own.
+    if (error.sqlstate == sqlstate::query_canceled) throw;
+  }
+  return suspects;
+}
+
+void Writer::check_defaults(const Error& refusal, Rows rows) {
+  // An integer column fed by a bigint sequence runs out with this error.
+  if (refusal.sqlstate != sqlstate::out_of_range || target_.is_view) return;
+  const Shape shape(rows, target_.columns.size());
   for (size_t column = 0; column < target_.columns.size(); ++column) {
-    if (!any_row.has(column)) continue;
-    names.push_back(pg::quote_name(target_.columns[column].name));
-    values.push_back(RowFeed::value_sql(column));
+    const TargetTable::Column& described = target_.columns[column];
+    if (shape.all_have(column) || described.dropped || described.generated) continue;
+    try {
+      pg::in_subtransaction([&] { pg::call([&] { table_.feed().default_of(column); }); });
+    } catch (Error& error) {
+      if (error.sqlstate != refusal.sqlstate) continue;
+      error.sqlstate = sqlstate::sequence_exhausted;
+      error.message = concat("the default of column ", in_quotes(described.name), " has run out: ", error.message);
+      throw;
+    }
   }
-  const std::string list = names.empty() ? "" : concat(" (", join(names, ", "), ")");
-  feed_.execute(plan_of(concat("INSERT INTO ", target_.name, list, " SELECT ", join(values, ", "), " FROM ",
-                               RowFeed::source)),
-                rows);
-}
-
-SPIPlanPtr Writer::plan_of(const std::string& sql) {
-  SPIPlanPtr& plan = plans_[sql];
-  if (plan == nullptr) plan = feed_.prepare(sql);
-  return plan;
 }
 
 }  // namespace kafka_stream

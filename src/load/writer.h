@@ -1,35 +1,68 @@
 #pragma once
 
-#include <map>
-#include <span>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "load/row_feed.h"
-#include "load/target.h"
-#include "rows/row_batch.h"
+#include "load/recompute.h"
+#include "load/rounds.h"
+#include "load/table.h"
 
 namespace kafka_stream {
 
-// Applies rows to a target as the current role. It lives within one connection to SPI.
+struct WriteRules {
+  // False to refuse a row that would change a stored one.
+  bool may_overwrite = true;
+  // False in a user's own transaction, whose deferred constraints are not ours to fire.
+  bool checks_deferred = true;
+};
+
+// Applies rows to a target by the stream's mode, as the current role. It lives within one connection to SPI.
+//
+// A row whose key exists becomes an UPDATE, and any other an INSERT. ON CONFLICT would do both at once, but
+// refuses a row that lacks a NOT NULL column even when it is only to update, and fires triggers for both.
 class Writer {
  public:
-  explicit Writer(const TargetTable& target) : target_(target), feed_(target) {}
+  Writer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key, RowBuilder& builder,
+         const WriteRules& rules);
 
-  // Applies all of the rows, in order, and checks deferred constraints. If it throws, roll back.
-  void write(std::span<const Row* const> rows);
+  // Why the row cannot be written, if that is plain before trying.
+  std::optional<Error> find_fault(const Row& row) const;
 
-  // After a failure, the row that probably caused it, if that is known.
-  const Row* suspect() const { return feed_.row_in_progress(); }
+  // Each applies all of the rows, runs `then`, and checks deferred constraints. If it throws, roll back.
+  // Many messages at once may fail where each alone would not, but never succeed where one would not.
+  void write_many(Rows rows);
+  void write_message(Rows rows);
+
+  // After write_many() has failed, the row that probably caused it, if that is known.
+  const Row* suspect() { return table_.feed().row_in_progress(); }
+  // Other rows that would probably fail as that one did.
+  std::vector<const Row*> screen(const Error& refusal, Rows rows);
+  // After write_message() has failed: throws, as a fault of the environment, if a default was the cause.
+  void check_defaults(const Error& refusal, Rows rows);
+
+  // How many of these rows one transaction should write. Each new version of a row makes the next one slower.
+  size_t affordable(Rows rows) const;
+
+  // Parses what it can without rows.
+  void check() { table_.check(); }
 
  private:
-  void insert(std::span<const Row* const> rows);
-  SPIPlanPtr plan_of(const std::string& sql);
+  void write(Rows rows, bool is_alone);
+  void write_keyed(Rows rows, const Key& key, bool is_alone);
+  void apply(Rows rows, bool is_alone);
+  void update_found(Rows rows, bool is_alone);
+  Sorted update(Rows rows);
+  void insert(Rows rows, bool is_alone);
+  void check_deferred();
+  bool can_merge(Rows rows) const;
 
   const TargetTable& target_;
-  RowFeed feed_;
-  // A plan kept for longer than a batch could read the wrong column after DDL.
-  std::map<std::string, SPIPlanPtr> plans_;
+  const StreamSpec& spec_;
+  const std::optional<Key>& key_;
+  const WriteRules rules_;
+  Table table_;
+  Recomputer recomputer_;
+  Arena arena_;
   bool constraints_are_immediate_ = false;
 };
 

@@ -52,6 +52,21 @@ uint64 execute(SPIPlanPtr plan, const std::vector<Parameter>& parameters, Snapsh
   return SPI_processed;
 }
 
+void execute_without_result(SPIPlanPtr plan) {
+  SPIExecuteOptions options{};
+  options.dest = None_Receiver;
+  MemoryContext caller_context = CurrentMemoryContext;
+  check(call([&] { return SPI_execute_plan_extended(plan, &options); }));
+  MemoryContextSwitchTo(caller_context);
+}
+
+std::vector<Oid> to_vector(const List* oids) {
+  std::vector<Oid> items;
+  items.reserve(list_length(oids));
+  for (int i = 0; i < list_length(oids); ++i) items.push_back(list_nth_oid(oids, i));
+  return items;
+}
+
 std::string quote_name(std::string_view name) {
   const std::string text = to_server(name);
   return from_server(call([&] { return quote_identifier(text.c_str()); }));

@@ -24,6 +24,10 @@ SPIPlanPtr prepare(const std::string& sql, std::vector<Oid> parameter_types);
 uint64 execute(SPIPlanPtr plan, const std::vector<Parameter>& parameters,
                Snapshot snapshot = InvalidSnapshot);
 
+void execute_without_result(SPIPlanPtr plan);
+
+std::vector<Oid> to_vector(const List* oids);
+
 std::string quote_name(std::string_view name);
 // Qualified by its schema, and quoted.
 std::string relation_name(Oid relation);

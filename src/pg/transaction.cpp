@@ -4,7 +4,9 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "commands/trigger.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 }
@@ -54,6 +56,23 @@ void in_subtransaction(const std::function<void()>& work) {
     throw;
   }
   return_to_caller();
+}
+
+void in_memory_context(const std::function<void()>& work) {
+  MemoryContext caller_context = CurrentMemoryContext;
+  MemoryContext context =
+      call([&] { return AllocSetContextCreate(caller_context, "kafka_stream", ALLOCSET_DEFAULT_SIZES); });
+  MemoryContextSwitchTo(context);
+  work();
+  MemoryContextSwitchTo(caller_context);
+  call([&] { MemoryContextDelete(context); });
+}
+
+void set_constraints_deferred(bool deferred) {
+  call([&] {
+    ConstraintsSetStmt statement{T_ConstraintsSetStmt, NIL, deferred};
+    AfterTriggerSetState(&statement);
+  });
 }
 
 void with_settings(const std::vector<std::pair<const char*, std::string>>& settings,

@@ -16,6 +16,12 @@ void in_transaction(const std::function<void()>& work);
 // The same for a subtransaction. `work` runs in the caller's memory context, which outlives a rollback.
 void in_subtransaction(const std::function<void()>& work);
 
+// Frees what `work` has allocated from the server. If it throws, the rollback that follows does.
+void in_memory_context(const std::function<void()>& work);
+
+// As SET CONSTRAINTS ALL DEFERRED or IMMEDIATE.
+void set_constraints_deferred(bool deferred);
+
 // Runs `work` with these configuration parameters. If it throws, the rollback that follows restores them.
 void with_settings(const std::vector<std::pair<const char*, std::string>>& settings,
                    const std::function<void()>& work);

@@ -38,6 +38,9 @@ struct Row {
     nulls[column] = datum.isnull;
     presence[column / 8] |= 1U << (column % 8);
   }
+
+  // NOLINTNEXTLINE(readability-make-member-function-const)
+  void unset(size_t column) { presence[column / 8] &= ~(1U << (column % 8)); }
 };
 
 struct InferredUnit {

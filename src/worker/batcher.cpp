@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fault.h"
-#include "load/target.h"
 #include "pg/encoding.h"
 #include "pg/spi.h"
 #include "worker/watchdog.h"
@@ -32,9 +31,6 @@ void lock_target(const catalog::Stream& stream) {
   }
   if (!pg::call([&] { return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(target)); })) {
     throw Failed(catalog::target_dropped());
-  }
-  if (std::optional<Error> unfitness = find_unfitness(target, stream.mode)) {
-    throw Failed({Failure::Kind::Target, *unfitness, "Correct the target, then call kafka_stream_start."});
   }
 }
 

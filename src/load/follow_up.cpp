@@ -1,0 +1,107 @@
+#include "load/follow_up.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "pg/transaction.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "tcop/dest.h"
+#include "utils/queryenvironment.h"
+#include "utils/tuplestore.h"
+}
+
+namespace kafka_stream {
+
+FollowUp::FollowUp(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
+    : target_(target), spec_(spec), key_(key) {
+  if (spec.options.then.empty()) return;
+  pg::call([&] {
+    batch_ = static_cast<EphemeralNamedRelation>(palloc0(sizeof(EphemeralNamedRelationData)));
+    batch_->md.name = pstrdup("batch");
+    batch_->md.reliddesc = target.relation;
+    batch_->md.enrtype = ENR_NAMED_TUPLESTORE;
+    SPI_register_relation(batch_);
+  });
+}
+
+void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr)>& use) {
+  std::vector<std::pair<const char*, std::string>> settings;
+  if (!spec_.search_path.empty()) settings.emplace_back("search_path", spec_.search_path);
+  pg::with_settings(settings, [&] {
+    for (size_t i = 0; i < spec_.options.then.size(); ++i) {
+      try {
+        // Planned afresh, as the number of rows differs each time.
+        SPIPlanPtr plan = pg::prepare(spec_.options.then[i], {});
+        use(plan);
+        pg::call([&] { SPI_freeplan(plan); });
+      } catch (Error& error) {
+        error.message = concat("statement ", i + 1, " of option \"then\": ", error.message);
+        throw;
+      }
+    }
+  });
+}
+
+void FollowUp::check() {
+  for_each_statement([](SPIPlanPtr plan) {
+    List* sources = SPI_plan_get_plan_sources(plan);
+    for (int i = 0; i < list_length(sources); ++i) {
+      Node* statement = static_cast<CachedPlanSource*>(list_nth(sources, i))->raw_parse_tree->stmt;
+      if (IsA(statement, TransactionStmt) || IsA(statement, CopyStmt)) {
+        throw Error(sqlstate::not_supported, "it cannot control the transaction or be a COPY");
+      }
+    }
+  });
+}
+
+void FollowUp::forget_rows() {
+  rows_.clear();
+  arena_.reset();
+}
+
+void FollowUp::note_rows(const SPITupleTable& returned, Operation operation) {
+  const size_t width = target_.columns.size();
+  for (uint64 i = 0; i < returned.numvals; ++i) {
+    auto* row = std::construct_at(arena_.allocate_array<Row>(1),
+                                  Row{arena_.allocate_array<Datum>(width + 1),
+                                      arena_.allocate_array<bool>(width + 1), nullptr, 0, operation});
+    heap_deform_tuple(returned.vals[i], returned.tupdesc, row->values, row->nulls);
+    // The first is the fed row's index, and the target's dropped columns are not there.
+    ++row->values;
+    ++row->nulls;
+    for (size_t column = width, from = returned.tupdesc->natts - 1; column-- > 0;) {
+      const bool is_dropped = target_.columns[column].dropped;
+      if (!is_dropped) row->values[column] = row->values[--from];
+      row->nulls[column] = is_dropped || row->nulls[from];
+    }
+    rows_.push_back(row);
+  }
+}
+
+void FollowUp::run() {
+  if (key_) {
+    const std::vector<uint32_t> ranks = key_->rank(rows_);
+    std::vector<bool> is_seen(rows_.size());
+    for (size_t i = rows_.size(); i-- > 0;) {
+      if (is_seen[ranks[i]] || rows_[i]->operation == Operation::Delete) rows_[i] = nullptr;
+      is_seen[ranks[i]] = true;
+    }
+    std::erase(rows_, nullptr);
+  }
+  if (rows_.empty()) return;
+
+  Tuplestorestate* store = pg::call([&] {
+    Tuplestorestate* filled = tuplestore_begin_heap(false, false, work_mem);
+    TupleDesc descriptor = ENRMetadataGetTupDesc(&batch_->md);
+    for (const Row* row : rows_) tuplestore_putvalues(filled, descriptor, row->values, row->nulls);
+    return filled;
+  });
+  batch_->reldata = store;
+  batch_->md.enrtuples = static_cast<double>(rows_.size());
+  for_each_statement([](SPIPlanPtr plan) { pg::execute_without_result(plan); });
+  pg::call([&] { tuplestore_end(store); });
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,33 @@
+#include "load/pipeline.h"
+
+namespace kafka_stream {
+namespace {
+
+TargetTable describe_fit_target(Oid relation, Mode mode) {
+  TargetTable target = describe_target(relation);
+  target.check_fit(mode);
+  return target;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const StreamSpec& spec, Oid relation)
+    : spec_(spec),
+      target_(describe_fit_target(relation, spec.mode)),
+      key_(resolve_key(target_, spec)),
+      builder_(spec, target_.row_type, key_ ? key_->columns() : std::vector<size_t>()) {}
+
+WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, const WriteRules& rules) {
+  WriteOutcome outcome;
+  pg::with_spi([&] {
+    Writer writer(target_, spec_, key_, builder_, rules);
+    outcome = write_batch(batch, writer, allowance);
+  });
+  return outcome;
+}
+
+void Pipeline::check() {
+  pg::with_spi([&] { Writer(target_, spec_, key_, builder_, {}).check(); });
+}
+
+}  // namespace kafka_stream

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "load/table.h"
+#include "rows/row_builder.h"
+
+namespace kafka_stream {
+
+// An upsert keeps the stored value of a field that its message lacks. A column computed from that field must
+// then come from the stored value too, and not from the default that stood in for it.
+class Recomputer {
+ public:
+  Recomputer(const TargetTable& target, const StreamSpec& spec, RowBuilder& builder);
+
+  bool is_needed_for(const Row& row) const;
+
+  // The rows as they should update stored ones, in the same order.
+  std::vector<const Row*> for_update(Rows rows, Table& table, Arena& arena) const;
+
+ private:
+  bool lacks(const Row& row, size_t input) const;
+
+  const size_t column_count_;
+  const bool keeps_on_null_;
+  RowBuilder& builder_;
+  std::vector<ComputedColumn> computed_;
+  std::vector<size_t> stored_inputs_;
+};
+
+}  // namespace kafka_stream

@@ -1,0 +1,149 @@
+#include "load/statements.h"
+
+#include "base/text.h"
+
+namespace kafka_stream {
+namespace {
+
+// Unlike IS NULL, this does not look inside a composite.
+std::string is_null(const std::string& value) {
+  return concat(value, " IS NOT DISTINCT FROM NULL");
+}
+
+void require_upsert(const StreamSpec& spec, bool is_set, std::string_view option) {
+  if (!is_set || spec.mode == Mode::Upsert) return;
+  throw Error(sqlstate::invalid_parameter, concat("option ", in_quotes(option), " needs mode \"upsert\""));
+}
+
+}  // namespace
+
+Shape::Shape(Rows rows, size_t column_count) : marks_(column_count, '-') {
+  std::vector<uint8_t> in_any(Row::presence_bytes(column_count));
+  std::vector<uint8_t> in_all(in_any.size(), UINT8_MAX);
+  for (const Row* row : rows) {
+    for (size_t i = 0; i < in_any.size(); ++i) {
+      in_any[i] |= row->presence[i];
+      in_all[i] &= row->presence[i];
+    }
+  }
+  for (size_t column = 0; column < column_count; ++column) {
+    const auto is_in = [&](const std::vector<uint8_t>& bits) { return (bits[column / 8] >> (column % 8) & 1) != 0; };
+    if (is_in(in_any)) marks_[column] = is_in(in_all) ? '+' : '?';
+  }
+}
+
+Statements::Statements(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
+    : target_(target), spec_(spec), key_(key) {
+  const Options& options = spec.options;
+  require_upsert(spec, options.keep_on_null, "keep_on_null");
+  require_upsert(spec, options.version_column.has_value(), "version_column");
+  if (!options.version_column) return;
+  version_column_ = target.column_named(*options.version_column, "version_column", spec);
+  if (this->key().includes(*version_column_) || target.columns[*version_column_].generated) {
+    throw Error(sqlstate::invalid_parameter, "option \"version_column\" cannot name a key column or a generated one");
+  }
+}
+
+const Key& Statements::key() const {
+  if (!key_) throw Error(sqlstate::internal_error, "the statement needs a key");
+  return *key_;
+}
+
+std::string Statements::match(const TargetTable& target, const Key& key) {
+  std::vector<std::string> tests;
+  for (const Key::Part& part : key.parts) {
+    const std::string stored = concat("stored.", target.columns[part.column].sql);
+    const std::string fed = concat("fed.c", part.column);
+    const std::string equal = concat(stored, part.equals_sql, fed);
+    const bool may_be_null = key.nulls_are_equal && !target.columns[part.column].not_null;
+    tests.push_back(may_be_null ? concat('(', equal, " OR ", is_null(stored), " AND ", is_null(fed), ')') : equal);
+  }
+  return join(tests, " AND ");
+}
+
+template <typename NewValue>
+Statements::Change Statements::change(const Shape& shape, NewValue new_value) const {
+  Change change;
+  std::vector<std::string> gaps;
+  for (size_t column = 0; column < target_.columns.size() && spec_.mode != Mode::Ignore; ++column) {
+    if (!shape.any_has(column) || key().includes(column)) continue;
+    const std::string stored = concat("stored.", target_.columns[column].sql);
+    std::string value = new_value(column);
+    if (!shape.all_have(column)) {
+      value = concat("CASE WHEN ", RowFeed::has_sql(column), " THEN ", value, " ELSE ", stored, " END");
+    }
+    if (spec_.mode == Mode::Deduplicate) {
+      gaps.push_back(concat(is_null(stored), " AND NOT ", is_null(concat('(', value, ')'))));
+      value = concat("COALESCE(", stored, ", ", value, ')');
+    } else if (spec_.options.keep_on_null) {
+      value = concat("COALESCE(", value, ", ", stored, ')');
+    }
+    change.assignments.push_back(concat(target_.columns[column].sql, " = ", value));
+  }
+  if (version_column_) {
+    const std::string stored = concat("stored.", target_.columns[*version_column_].sql);
+    gaps = {is_null(stored), concat(stored, " <= ", new_value(*version_column_))};
+  }
+  change.condition = gaps.empty() ? "true" : concat('(', join(gaps, " OR "), ')');
+  return change;
+}
+
+std::string Statements::returning(std::string_view index, bool is_needed) const {
+  if (!spec_.options.then.empty()) return concat(" RETURNING ", index, ", stored.*");
+  return is_needed ? concat(" RETURNING ", index) : "";
+}
+
+std::string Statements::insert(const Shape& shape, bool resolving_conflicts) const {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    if (!shape.any_has(column)) continue;
+    names.push_back(target_.columns[column].sql);
+    values.push_back(RowFeed::value_sql(column));
+  }
+  std::string sql = concat("INSERT INTO ", target_.name, " AS stored", names.empty() ? "" : concat(" (", join(names, ", "), ')'),
+                           " SELECT ", join(values, ", "), " FROM ", RowFeed::source);
+  if (spec_.mode == Mode::Ignore && target_.traits.has_foreign_table) {
+    sql += " ON CONFLICT DO NOTHING";
+  } else if (resolving_conflicts) {
+    names.clear();
+    for (const size_t column : key().columns()) names.push_back(target_.columns[column].sql);
+    const Change update = change(shape, [&](size_t column) { return concat("excluded.", target_.columns[column].sql); });
+    sql += concat(" ON CONFLICT (", join(names, ", "), ") DO ",
+                  update.assignments.empty() ? "NOTHING"
+                                             : concat("UPDATE SET ", join(update.assignments, ", "), " WHERE ", update.condition));
+  }
+  return sql + returning("0", false);
+}
+
+std::string Statements::update(const Shape& shape) const {
+  const Change update = change(shape, RowFeed::field_sql);
+  if (update.assignments.empty()) return "";
+  return concat("UPDATE ", target_.name, " AS stored SET ", join(update.assignments, ", "), " FROM ",
+                RowFeed::source_with(key().columns()), " WHERE ", match(target_, key()), " AND ", update.condition,
+                returning("fed.n", true));
+}
+
+bool Statements::always_updates(const Row& row) const {
+  if (version_column_ || spec_.mode != Mode::Upsert) return false;
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    if (row.has(column) && !key().includes(column)) return true;
+  }
+  return false;
+}
+
+std::string Statements::remove() const {
+  return concat("DELETE FROM ", target_.name, " AS stored USING ", RowFeed::source_with(key().columns()), " WHERE ",
+                match(target_, key()), returning("fed.n", false));
+}
+
+std::string Statements::find(const std::vector<size_t>& columns) const {
+  std::string list = "fed.n";
+  for (const size_t column : columns) list += concat(", stored.", target_.columns[column].sql);
+  // Values that are read in order to be written back must not change in between.
+  const bool locks = !columns.empty() && !target_.is_view;
+  return concat("SELECT ", list, " FROM ", RowFeed::source_with(key().columns()), " JOIN ", target_.name,
+                " AS stored ON ", match(target_, key()), locks ? " FOR NO KEY UPDATE OF stored" : "");
+}
+
+}  // namespace kafka_stream

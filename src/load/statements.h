@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/stream_spec.h"
+#include "load/key.h"
+#include "load/row_feed.h"
+#include "load/target.h"
+
+namespace kafka_stream {
+
+// Which columns some rows supply: one character a column, so that it can name a plan.
+class Shape {
+ public:
+  Shape(Rows rows, size_t column_count);
+
+  bool any_has(size_t column) const { return marks_[column] != '-'; }
+  bool all_have(size_t column) const { return marks_[column] == '+'; }
+  const std::string& name() const { return marks_; }
+
+ private:
+  std::string marks_;
+};
+
+// The text of the statements that read a RowFeed. What they return is the fed row's index, and then the
+// target's columns if the stream has `then`.
+class Statements {
+ public:
+  // Checks the options that concern the mode.
+  Statements(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key);
+
+  // With `resolving_conflicts`, the rows must all be of one shape.
+  std::string insert(const Shape& shape, bool resolving_conflicts) const;
+  // Empty if the rows could change nothing.
+  std::string update(const Shape& shape) const;
+  std::string remove() const;
+  // The rows whose key exists, with these of its stored columns.
+  std::string find(const std::vector<size_t>& columns) const;
+
+  // Whether an update of some rows that include this one changes every row that it finds.
+  bool always_updates(const Row& row) const;
+  std::optional<size_t> version_column() const { return version_column_; }
+
+  // Joins `stored` to a RowFeed::source_with() the key's columns.
+  static std::string match(const TargetTable& target, const Key& key);
+
+ private:
+  struct Change {
+    std::vector<std::string> assignments;
+    std::string condition;
+  };
+
+  template <typename NewValue>
+  Change change(const Shape& shape, NewValue new_value) const;
+  std::string returning(std::string_view index, bool is_needed) const;
+  const Key& key() const;
+
+  const TargetTable& target_;
+  const StreamSpec& spec_;
+  const std::optional<Key>& key_;
+  std::optional<size_t> version_column_;
+};
+
+}  // namespace kafka_stream

@@ -1,0 +1,110 @@
+#include "load/table.h"
+
+#include "base/text.h"
+
+namespace kafka_stream {
+namespace {
+
+NullableDatum column_of(const SPITupleTable& result, uint64 row, size_t column) {
+  NullableDatum datum{};
+  datum.value = SPI_getbinval(result.vals[row], result.tupdesc, static_cast<int>(column) + 1, &datum.isnull);
+  return datum;
+}
+
+Sorted sort_out(Rows rows, const SPITupleTable* returned) {
+  std::vector<bool> is_hit(rows.size());
+  for (uint64 i = 0; returned != nullptr && i < returned->numvals; ++i) {
+    is_hit.at(DatumGetUInt32(column_of(*returned, i, 0).value)) = true;
+  }
+  Sorted sorted;
+  for (size_t i = 0; i < rows.size(); ++i) (is_hit[i] ? sorted.hit : sorted.missed).push_back(rows[i]);
+  return sorted;
+}
+
+void free_result(SPITupleTable* result) {
+  if (result != nullptr) pg::call([&] { SPI_freetuptable(result); });
+}
+
+}  // namespace
+
+Table::Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
+    : target_(target),
+      has_follow_up_(!spec.options.then.empty()),
+      statements_(target, spec, key),
+      feed_(target),
+      follow_up_(target, spec, key) {}
+
+SPITupleTable* Table::run(const std::string& name, const std::function<std::string()>& sql, Rows rows) {
+  if (rows.empty()) return nullptr;
+  auto found = plans_.find(name);
+  if (found == plans_.end()) {
+    const std::string text = sql();
+    found = plans_.emplace(name, text.empty() ? nullptr : feed_.prepare(text)).first;
+  }
+  if (found->second == nullptr) return nullptr;
+  feed_.execute(found->second, rows);
+  return SPI_tuptable;
+}
+
+void Table::dispose_of(SPITupleTable* returned, Operation operation) {
+  if (returned == nullptr || !has_follow_up_) return free_result(returned);
+  follow_up_.note_rows(*returned, operation);
+  kept_results_.push_back(returned);
+}
+
+void Table::insert(Rows rows, bool resolving_conflicts) {
+  const Shape shape(rows, target_.columns.size());
+  dispose_of(run(concat(resolving_conflicts ? 'c' : 'i', shape.name()),
+                 [&] { return statements_.insert(shape, resolving_conflicts); }, rows),
+             Operation::Write);
+}
+
+Sorted Table::update(Rows rows) {
+  const Shape shape(rows, target_.columns.size());
+  SPITupleTable* returned = run(concat('u', shape.name()), [&] { return statements_.update(shape); }, rows);
+  Sorted sorted = sort_out(rows, returned);
+  dispose_of(returned, Operation::Write);
+  return sorted;
+}
+
+void Table::remove(Rows rows) {
+  dispose_of(run("d", [&] { return statements_.remove(); }, rows), Operation::Delete);
+}
+
+Sorted Table::find(Rows rows) {
+  SPITupleTable* returned = run("f", [&] { return statements_.find({}); }, rows);
+  Sorted sorted = sort_out(rows, returned);
+  free_result(returned);
+  return sorted;
+}
+
+void Table::read_stored(Rows rows, const std::vector<size_t>& columns,
+                        const std::function<void(size_t, std::span<const NullableDatum>)>& use) {
+  SPITupleTable* returned = run(concat('r', join(columns, ",")), [&] { return statements_.find(columns); }, rows);
+  if (returned == nullptr) return;
+  kept_results_.push_back(returned);
+  std::vector<NullableDatum> stored(columns.size());
+  for (uint64 i = 0; i < returned->numvals; ++i) {
+    for (size_t column = 0; column < columns.size(); ++column) stored[column] = column_of(*returned, i, column + 1);
+    use(DatumGetUInt32(column_of(*returned, i, 0).value), stored);
+  }
+}
+
+void Table::begin() {
+  // If any are left, a rollback has freed them.
+  kept_results_.clear();
+  follow_up_.forget_rows();
+  feed_.forget_progress();
+}
+
+void Table::finish() {
+  follow_up_.run();
+  // SPI looks for a result from its newest.
+  for (; !kept_results_.empty(); kept_results_.pop_back()) free_result(kept_results_.back());
+}
+
+void Table::check() {
+  follow_up_.check();
+}
+
+}  // namespace kafka_stream

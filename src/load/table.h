@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "load/follow_up.h"
+#include "load/row_feed.h"
+#include "load/statements.h"
+
+namespace kafka_stream {
+
+// Rows that a statement found or changed, and the rest, each in their order.
+struct Sorted {
+  std::vector<const Row*> hit;
+  std::vector<const Row*> missed;
+};
+
+// The single statements that writing is made of. Each takes rows that have no key twice. It lives within one
+// connection to SPI, and after an error the caller rolls back.
+class Table {
+ public:
+  Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key);
+
+  void insert(Rows rows, bool resolving_conflicts);
+  Sorted update(Rows rows);
+  void remove(Rows rows);
+  Sorted find(Rows rows);
+
+  // Calls `use` with each row whose key exists and these stored columns of it, which last until finish().
+  void read_stored(Rows rows, const std::vector<size_t>& columns,
+                   const std::function<void(size_t row, std::span<const NullableDatum>)>& use);
+
+  // These go round the statements of one subtransaction. Finishing runs `then`.
+  void begin();
+  void finish();
+
+  // Parses what it can without rows.
+  void check();
+
+  const Statements& statements() const { return statements_; }
+  RowFeed& feed() { return feed_; }
+
+ private:
+  // Returns what the statement returned, if anything. `sql` is called only for a name that is new.
+  SPITupleTable* run(const std::string& name, const std::function<std::string()>& sql, Rows rows);
+  void dispose_of(SPITupleTable* returned, Operation operation);
+
+  const TargetTable& target_;
+  const bool has_follow_up_;
+  const Statements statements_;
+  RowFeed feed_;
+  FollowUp follow_up_;
+  // A plan kept for longer than a batch could read the wrong column after DDL.
+  std::map<std::string, SPIPlanPtr> plans_;
+  std::vector<SPITupleTable*> kept_results_;
+};
+
+}  // namespace kafka_stream

@@ -1,0 +1,157 @@
+#include "load/traits.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/text.h"
+#include "pg/spi.h"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/relation.h"
+#include "catalog/catalog.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+#include "nodes/parsenodes.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+}
+
+namespace kafka_stream {
+namespace {
+
+// These read an open relation, and are plain server code.
+
+void note_triggers(Relation relation, Traits& traits) {
+  if (relation->trigdesc == nullptr) return;
+  traits.notices_versions = true;
+  for (int i = 0; i < relation->trigdesc->numtriggers; ++i) {
+    const Trigger& trigger = relation->trigdesc->triggers[i];
+    traits.notices_order |= !trigger.tgisinternal;
+    traits.has_deferrable_constraint |= trigger.tgdeferrable;
+  }
+}
+
+void note_indexes(Relation relation, Traits& traits) {
+  List* indexes = RelationGetIndexList(relation);
+  int constraining = 0;
+  for (int i = 0; i < list_length(indexes); ++i) {
+    Relation index = index_open(list_nth_oid(indexes, i), AccessShareLock);
+    constraining += index->rd_index->indisunique || index->rd_index->indisexclusion ? 1 : 0;
+    traits.has_deferrable_index |= !index->rd_index->indimmediate;
+    traits.notices_versions |= RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL;
+    index_close(index, AccessShareLock);
+  }
+  traits.notices_order |= constraining > 1;
+}
+
+void note_own_traits(Relation relation, Traits& traits) {
+  note_triggers(relation, traits);
+  note_indexes(relation, traits);
+  const TupleConstr* constraints = relation->rd_att->constr;
+  traits.has_foreign_table |= relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+  // A view is made of a rule.
+  traits.has_rules |= relation->rd_rules != nullptr;
+  traits.notices_order |= traits.has_rules || traits.has_foreign_table;
+  traits.notices_versions |= traits.notices_order || relation->rd_rel->relrowsecurity ||
+                             (constraints != nullptr && (constraints->num_check > 0 || constraints->has_generated_stored));
+}
+
+// The relation that an automatically updatable view writes to.
+Oid base_of_view(Relation view) {
+  Query* query = get_view_query(view);
+  const bool has_trigger = view->trigdesc != nullptr && view->trigdesc->trig_insert_instead_row;
+  if (has_trigger || view_query_is_auto_updatable(query, false) != nullptr) return InvalidOid;
+  const auto* source = static_cast<const RangeTblRef*>(linitial(query->jointree->fromlist));
+  return rt_fetch(source->rtindex, query->rtable)->relid;
+}
+
+struct Facts {
+  char kind = '\0';
+  char persistence = RELPERSISTENCE_PERMANENT;
+  bool is_partition = false;
+  Oid view_base = InvalidOid;
+};
+
+Facts inspect(Oid relation_id, Traits& traits) {
+  return pg::call([&] {
+    Relation relation = try_relation_open(relation_id, AccessShareLock);
+    if (relation == nullptr) return Facts{RELKIND_RELATION};  // A partition that has just been dropped.
+    Facts facts{relation->rd_rel->relkind, relation->rd_rel->relpersistence, relation->rd_rel->relispartition};
+    note_own_traits(relation, traits);
+    if (facts.kind == RELKIND_VIEW) facts.view_base = base_of_view(relation);
+    relation_close(relation, AccessShareLock);
+    return facts;
+  });
+}
+
+Error unfit(Oid relation, std::string_view what, std::string why) {
+  return Error(sqlstate::wrong_object_type, concat("cannot load into ", pg::relation_name(relation), ": it is ", what))
+      .with_detail(std::move(why));
+}
+
+std::optional<Error> find_unfitness(Oid relation, const Facts& facts) {
+  if (facts.persistence != RELPERSISTENCE_PERMANENT) {
+    return unfit(relation, facts.persistence == RELPERSISTENCE_TEMP ? "temporary" : "unlogged",
+                 "Its rows could vanish while the stream's offsets stay, which would lose messages.");
+  }
+  constexpr std::array writable{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW, RELKIND_FOREIGN_TABLE};
+  if (IsCatalogRelationOid(relation) || std::find(writable.begin(), writable.end(), facts.kind) == writable.end()) {
+    return unfit(relation, "not a user's table or view", "A target is a table or a view that accepts INSERT.");
+  }
+  if (facts.kind == RELKIND_VIEW &&
+      (pg::call([&] { return relation_is_updatable(relation, NIL, true, nullptr); }) & (1 << CMD_INSERT)) == 0) {
+    return unfit(relation, "a view that does not accept INSERT", "It needs an INSTEAD OF INSERT trigger.");
+  }
+  return std::nullopt;
+}
+
+void add_traits(Oid relation, Traits& traits) {
+  pg::call(check_stack_depth);
+  for (const Oid member : with_partitions(relation)) {
+    const Facts facts = inspect(member, traits);
+    // A partition's bounds are a constraint when it is written to directly.
+    traits.notices_versions |= member == relation && facts.is_partition;
+    if (!traits.unfitness) traits.unfitness = find_unfitness(member, facts);
+    if (OidIsValid(facts.view_base)) add_traits(facts.view_base, traits);
+  }
+}
+
+// A target can have thousands of partitions, so they are looked at again only after some relation has changed.
+std::map<Oid, Traits> known_traits;
+uint64 relation_changes = 0;
+uint64 changes_when_known = 0;
+
+void count_relation_change(Datum /*unused*/, Oid /*relation*/) {
+  ++relation_changes;
+}
+
+}  // namespace
+
+std::vector<Oid> with_partitions(Oid relation) {
+  List* found = pg::call([&] {
+    const bool is_partitioned = get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE;
+    return is_partitioned ? find_all_inheritors(relation, NoLock, nullptr) : NIL;
+  });
+  return found == NIL ? std::vector{relation} : pg::to_vector(found);
+}
+
+Traits traits_of(Oid relation) {
+  [[maybe_unused]] static const bool is_listening = pg::call([] {
+    CacheRegisterRelcacheCallback(count_relation_change, 0);
+    return true;
+  });
+  if (std::exchange(changes_when_known, relation_changes) != relation_changes) known_traits.clear();
+  if (const auto found = known_traits.find(relation); found != known_traits.end()) return found->second;
+  Traits traits;
+  add_traits(relation, traits);
+  known_traits[relation] = traits;
+  return traits;
+}
+
+}  // namespace kafka_stream
