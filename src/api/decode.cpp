@@ -44,9 +44,10 @@ void check_absent_domains(const RowBatch& batch, Oid row_type) {
 }
 
 Datum decode(FunctionCallInfo call_info, const pg::Arguments& arguments,
-             std::optional<std::string_view> value) {
+             std::optional<std::string_view> value, bool is_utf8) {
   Arena arena;
-  const StreamSpec spec = read_spec(arguments, arena);
+  StreamSpec spec = read_spec(arguments, arena);
+  if (is_utf8) spec.options.encoding.clear();
   const Oid row_type = pg::call([&] { return get_fn_expr_argtype(call_info->flinfo, row_type_argument); });
   Message message;
   if (value) message.value = arena.copy(*value);
@@ -68,12 +69,12 @@ Datum decode(FunctionCallInfo call_info, const pg::Arguments& arguments,
 Datum decode_bytes(FunctionCallInfo call_info) {
   const pg::Arguments arguments(call_info);
   const auto value = arguments.optional<pg::Bytea>(value_argument);
-  return decode(call_info, arguments, value ? std::optional(value->bytes) : std::nullopt);
+  return decode(call_info, arguments, value ? std::optional(value->bytes) : std::nullopt, false);
 }
 
 Datum decode_text(FunctionCallInfo call_info) {
   const pg::Arguments arguments(call_info);
-  return decode(call_info, arguments, arguments.optional<std::string>(value_argument));
+  return decode(call_info, arguments, arguments.optional<std::string>(value_argument), true);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/setting.h"
+#include "base/transcoder.h"
 
 namespace kafka_stream {
 namespace {
@@ -49,6 +50,11 @@ char read_decimal_separator(const Setting& setting) {
   return separator;
 }
 
+std::string read_encoding(const Setting& setting) {
+  if (const auto encoding = find_encoding(setting.text())) return *encoding;
+  throw setting.invalid(R"(an encoding's name, such as "LATIN1", "WIN1252" or "UTF-16")");
+}
+
 struct Declaration {
   std::string_view name;
   void (*read)(Options&, const Setting&);
@@ -72,6 +78,9 @@ constexpr std::array declarations{
     OPTION(max_consecutive_errors, given.integer(1, unlimited)),
     OPTION(on_data_loss, choose<OnDataLoss>(given, {"stop", "skip"})),
     OPTION(kafka, read_properties(given)),
+
+    OPTION(encoding, read_encoding(given)),
+    OPTION(key_format, choose<KeyFormat>(given, {"json", "csv", "text", "raw", "int", "long"})),
 
     OPTION(delimiter, given.character()),
     OPTION(quote, given.character()),
@@ -97,7 +106,7 @@ constexpr std::array declarations{
 
 #undef OPTION
 
-const Declaration& declaration_of(std::string_view name) {
+Declaration declaration_of(std::string_view name) {
   std::vector<std::string_view> known;
   for (const Declaration& declaration : declarations) {
     if (declaration.name == name) return declaration;
@@ -132,7 +141,7 @@ Options parse_options(const Value& object) {
   Options options;
   if (object.is_null()) return options;
   for (const Field& option : Setting("options", object).fields()) {
-    const Declaration& declaration = declaration_of(option.name);
+    const Declaration declaration = declaration_of(option.name);
     if (option.value.is_null()) continue;
     declaration.read(options, Setting(concat("option ", in_quotes(option.name)), option.value));
   }

@@ -16,6 +16,7 @@ enum class OnDataLoss { Stop, Skip };
 enum class OnTombstone { Skip, Delete };
 enum class DateOrder { Dmy, Mdy };
 enum class InvalidText { Reject, Strip, Replace };
+enum class KeyFormat { Json, Csv, Text, Raw, Int, Long };  // Those made of text come first.
 
 struct PartitionRange {
   int32_t first;
@@ -36,6 +37,9 @@ struct Options {
   int64_t max_consecutive_errors = 1000;
   OnDataLoss on_data_loss = OnDataLoss::Stop;
   std::map<std::string, std::string> kafka;
+
+  std::string encoding;                 // As iconv names it; empty for UTF-8.
+  std::optional<KeyFormat> key_format;  // None for JSON if it is an object, and otherwise text.
 
   char delimiter = ',';
   char quote = '"';

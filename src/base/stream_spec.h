@@ -9,7 +9,7 @@
 
 namespace kafka_stream {
 
-enum class Format { Json, Csv };
+enum class Format { Json, Csv, Raw };
 enum class Mode { Insert, Upsert, Deduplicate, Ignore };
 
 // How one column gets its value. A column with no entry takes the field of its own name.
@@ -24,6 +24,7 @@ struct MappingEntry {
   std::optional<int> scale;
   std::optional<std::string> type;
   std::optional<std::string> expr;
+  std::string search_path;  // For `type` and `expr`; empty for the spec's.
 
   bool operator==(const MappingEntry&) const = default;
 };
@@ -36,7 +37,11 @@ struct StreamSpec {
   std::vector<MappingEntry> mapping;
   // The field names of CSV that names none itself, as fixed when the stream was made.
   std::vector<std::string> positions;
-  std::string search_path;  // For the SQL in the mapping and options; empty to keep the session's.
+  // For triggers, defaults and constraints; empty to keep the session's.
+  std::string search_path;
+  // Those of the calls that set these options; empty for `search_path`.
+  std::string filter_search_path;
+  std::string then_search_path;
 };
 
 Format parse_format(std::string_view name);

@@ -71,8 +71,8 @@ Stream or_does_not_exist(std::optional<Stream> stream, const string& name) {
 
 StreamSpec Stream::spec() const {
   Arena arena;
-  StreamSpec spec{format,  mode,          parse_options(parse_json(options, arena)),
-                  mapping, csv_positions, search_path};
+  StreamSpec spec{
+      format, mode, parse_options(parse_json(options, arena)), mapping, csv_positions, search_path, {}, {}};
   if (!spec.options.timezone) spec.options.timezone = default_timezone;
   return spec;
 }

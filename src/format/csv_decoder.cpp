@@ -34,10 +34,10 @@ std::string count_of_fields(size_t count) {
 }  // namespace
 
 CsvDecoder::CsvDecoder(const Options& options, CsvLayout layout)
-    : options_(options), layout_(std::move(layout)), reader_(options, options.delimiter) {}
+    : Decoder(options), options_(options), layout_(std::move(layout)), reader_(options, options.delimiter) {}
 
 std::span<const Value> CsvDecoder::read_records(std::string_view bytes, Arena& arena) {
-  table_ = message_ = as_text(bytes);
+  table_ = message_ = as_text(bytes, arena);
   for (size_t i = 0; i < options_.skip_lines && !table_.empty(); ++i) table_ = after_line(table_);
   if (trim(table_).empty()) return {};
 

@@ -15,6 +15,19 @@ bool looks_like_utf16(std::string_view bytes) {
          is_zero(1) == is_zero(3);
 }
 
+// Every message, even an empty one, is one record with no fields: its columns come from the metadata sources.
+class RawDecoder final : public Decoder {
+ public:
+  using Decoder::Decoder;
+
+ private:
+  std::span<const Value> read_records(std::string_view /*bytes*/, Arena& /*arena*/) override {
+    return {&record_, 1};
+  }
+
+  Value record_ = Value::record({});
+};
+
 }  // namespace
 
 Error expands_too_far() {
@@ -22,23 +35,27 @@ Error expands_too_far() {
       .with_hint("Send its records in several messages.");
 }
 
+void check_message_size(std::string_view bytes) {
+  if (bytes.size() <= max_message_bytes) return;
+  throw Error(sqlstate::limit_exceeded,
+              concat("message of ", bytes.size(), " bytes is over the limit of 64 MiB"));
+}
+
 std::span<const Value> Decoder::decode(std::string_view bytes, Arena& arena) {
-  if (bytes.size() > max_message_bytes) {
-    throw Error(sqlstate::limit_exceeded,
-                concat("message of ", bytes.size(), " bytes is over the limit of 64 MiB"));
-  }
+  check_message_size(bytes);
   return read_records(bytes, arena);
 }
 
-std::string_view Decoder::as_text(std::string_view bytes) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+std::string_view Decoder::as_text(std::string_view bytes, Arena& arena) {
   constexpr size_t confluent_prefix_length = 5;
-  if (bytes.starts_with(byte_order_mark)) return bytes.substr(byte_order_mark.size());
-  if (looks_like_utf16(bytes)) {
+  const std::string_view text = transcoder_.to_utf8(bytes, arena);
+  if (looks_like_utf16(text)) {
+    const bool has_mark = text[0] != '\0' && text[1] != '\0';
+    const std::string_view byte_order = text[0] == '\0' ? "BE" : "LE";
     throw Error(sqlstate::invalid_encoding, "message looks like UTF-16 text")
-        .with_hint("Have the producer write UTF-8.");
+        .with_hint(concat(R"(Set the option "encoding" to "UTF-16)", has_mark ? "" : byte_order, "\"."));
   }
-  if (bytes.starts_with('\0') && bytes.size() >= confluent_prefix_length) {
+  if (text.starts_with('\0') && text.size() >= confluent_prefix_length) {
     throw Error(sqlstate::invalid_encoding, "message starts with a zero byte, and is not text")
         .with_detail(
             "That is Confluent's magic byte, which Schema Registry serializers put before a schema id.");
@@ -47,12 +64,13 @@ std::string_view Decoder::as_text(std::string_view bytes) {
     throw Error(sqlstate::invalid_encoding, "message is compressed with gzip")
         .with_hint("Have the producer send plain text, and set compression.type to let Kafka compress it.");
   }
-  return bytes;
+  return text;
 }
 
 std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout) {
   switch (format) {
-    case Format::Json: return std::make_unique<JsonDecoder>();
+    case Format::Json: return std::make_unique<JsonDecoder>(options);
+    case Format::Raw: return std::make_unique<RawDecoder>(options);
     case Format::Csv: return std::make_unique<CsvDecoder>(options, std::move(layout));
   }
   throw Error(sqlstate::internal_error, "unknown format");

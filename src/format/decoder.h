@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/stream_spec.h"
+#include "base/transcoder.h"
 #include "base/value.h"
 
 namespace kafka_stream {
@@ -18,10 +19,12 @@ namespace kafka_stream {
 inline constexpr size_t max_expanded_bytes = size_t{1} << 30;
 
 Error expands_too_far();
+void check_message_size(std::string_view bytes);
 
 // Turns one message's bytes into records.
 class Decoder {
  public:
+  explicit Decoder(const Options& options) : transcoder_(options.encoding) {}
   virtual ~Decoder() = default;
 
   // `bytes` lie in an Arena. The records point into them, into `arena` and into this decoder. A message with
@@ -29,11 +32,13 @@ class Decoder {
   std::span<const Value> decode(std::string_view bytes, Arena& arena);
 
  protected:
-  // For text formats: drops a byte order mark, and says what the bytes are if they are plainly not UTF-8.
-  static std::string_view as_text(std::string_view bytes);
+  // For text formats: UTF-8 with no byte order mark. Says what the bytes are if they are plainly not text.
+  std::string_view as_text(std::string_view bytes, Arena& arena);
 
  private:
   virtual std::span<const Value> read_records(std::string_view bytes, Arena& arena) = 0;
+
+  Transcoder transcoder_;
 };
 
 // What is expected of CSV lines.

@@ -22,7 +22,7 @@ Error not_an_object(std::string_view content) {
 }  // namespace
 
 std::span<const Value> JsonDecoder::read_records(std::string_view bytes, Arena& arena) {
-  const std::string_view text = as_text(bytes);
+  const std::string_view text = as_text(bytes, arena);
   if (!text.starts_with('{')) {
     const std::string_view content = trim(text);
     if (content.empty()) return {};

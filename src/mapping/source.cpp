@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "base/setting.h"
 #include "format/json.h"
+#include "mapping/field_matcher.h"
 
 namespace kafka_stream {
 namespace {
@@ -122,6 +123,17 @@ class SourceParser {
 
 Source parse_source(std::string_view text) {
   return SourceParser(text).parse();
+}
+
+std::optional<Origin> find_message_part(std::string_view column) {
+  std::string folded;
+  fold_name(column, folded);
+  for (auto origin = static_cast<size_t>(Origin::Key); origin <= static_cast<size_t>(Origin::Headers);
+       ++origin) {
+    const std::string_view name = origin_names.at(origin).substr(1);
+    if (folded == name || folded == concat("kafka", name)) return static_cast<Origin>(origin);
+  }
+  return std::nullopt;
 }
 
 }  // namespace kafka_stream

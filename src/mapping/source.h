@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,5 +29,8 @@ struct Source {
 };
 
 Source parse_source(std::string_view text);
+
+// The part of a message that a column of this name, such as "offset" or "kafka_offset", is meant for.
+std::optional<Origin> find_message_part(std::string_view column);
 
 }  // namespace kafka_stream

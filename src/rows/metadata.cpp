@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/text.h"
-#include "format/json.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -39,6 +38,12 @@ Value whole_json(std::string_view text, std::span<const Value> records) {
 
 }  // namespace
 
+Metadata::Metadata(const StreamSpec& spec, const Targets& targets)
+    : spec_(spec),
+      key_reader_(spec.options, targets.key.empty() ? spec.options.key : targets.key_names()),
+      transcoder_(spec.options.encoding),
+      key_parts_(spec.options.key_format == KeyFormat::Csv) {}
+
 size_t Metadata::add(const Target& target) {
   const Reading reading = pg::call([&] {
     const Oid type = getBaseType(target.type);
@@ -52,10 +57,7 @@ size_t Metadata::add(const Target& target) {
   size_t key_output = 0;
   if (target.source.origin == Origin::Key && !target.source.path.empty()) {
     key_output = key_parts_.add_path(target.source.path, target.name);
-    if (first_key_part_ == nullptr) first_key_part_ = &target;
-    wants_key_object_ = true;
-  } else if (target.source.origin == Origin::Key) {
-    wants_key_object_ |= reading == Reading::Json || reading == Reading::Other;
+    wants_key_parts_ = true;
   }
   outputs_.push_back({&target, reading, key_output, {}});
   return outputs_.size() - 1;
@@ -67,40 +69,53 @@ Value Metadata::from_bytes(std::optional<std::string_view> bytes, Reading readin
   return reading == Reading::Other ? Value::untyped(*bytes) : Value::string(*bytes);
 }
 
-Value Metadata::parse_key(const Message& message, Arena& arena) const {
-  if (!message.key || !trim(*message.key).starts_with('{')) return {};
-  try {
-    return parse_json(*message.key, arena);
-  } catch (Error& error) {
-    if (first_key_part_ == nullptr) return {};  // Then it is text that happens to start with a brace.
-    error.message = concat("in the message's key: ", error.message);
-    error.column = first_key_part_->name;
-    throw;
+std::optional<Value> Metadata::from_key(const Output& output, const Message& message, Arena& arena) {
+  const bool is_whole = output.target->source.path.empty();
+  if (!message.key) return is_whole ? std::optional(Value()) : std::nullopt;
+  if (is_whole && output.reading == Reading::Bytes) return Value::bytes(*message.key);
+  const std::optional<KeyFormat> format = spec_.options.key_format;
+  const bool is_text = is_whole && output.reading == Reading::Text;
+  if (is_text && !format) return Value::string(key_reader_.text(*message.key, arena));
+  if (!key_) {
+    key_ = key_reader_.read(*message.key, wants_key_parts_, arena);
+    if (wants_key_parts_) key_parts_.select(*key_, arena);
   }
+  const Value key = *key_;
+  if (!is_whole) return key.is_null() ? std::nullopt : key_parts_[output.key_output];
+  if (format == KeyFormat::Csv && key.fields().size() == 1) return key.fields().front().value;
+  if (is_text && key.kind() == Kind::Record) return Value::string(key_reader_.text(*message.key, arena));
+  const bool is_unparsed = key.logical() == Logical::Untyped || key.kind() == Kind::Bytes;
+  return is_unparsed ? from_bytes(key.text(), output.reading) : key;
+}
+
+Value Metadata::from_value(Reading reading, const Message& message, std::span<const Value> records,
+                           Arena& arena) {
+  if (!message.value || reading == Reading::Bytes) return from_bytes(message.value, reading);
+  if (spec_.format == Format::Json && reading != Reading::Text) return whole_json(*message.value, records);
+  const std::string_view text = transcoder_.to_utf8(*message.value, arena);
+  if (spec_.format != Format::Raw || reading == Reading::Text) return from_bytes(text, reading);
+  return text.empty() ? Value() : Value::untyped(text);
 }
 
 void Metadata::read(const Message& message, std::span<const Value> records, Arena& arena) {
-  if (wants_key_object_) key_object_ = parse_key(message, arena);
-  if (first_key_part_ != nullptr && !key_object_.is_null()) key_parts_.select(key_object_, arena);
-  for (Output& output : outputs_) output.value = value_of(output, message, records, arena);
+  key_.reset();
+  for (Output& output : outputs_) {
+    try {
+      output.value = value_of(output, message, records, arena);
+    } catch (Error& error) {
+      if (error.column.empty()) error.column = output.target->name;
+      throw;
+    }
+  }
 }
 
 std::optional<Value> Metadata::value_of(const Output& output, const Message& message,
-                                        std::span<const Value> records, Arena& arena) const {
+                                        std::span<const Value> records, Arena& arena) {
   const Path& path = output.target->source.path;
   const bool is_literal = message.topic.empty();
   switch (output.target->source.origin) {
-    case Origin::Key:
-      if (!path.empty()) return key_object_.is_null() ? std::nullopt : key_parts_[output.key_output];
-      if (key_object_.is_null() || output.reading == Reading::Bytes || output.reading == Reading::Text) {
-        return from_bytes(message.key, output.reading);
-      }
-      return key_object_;
-    case Origin::Value:
-      if (format_ == Format::Json && (output.reading == Reading::Json || output.reading == Reading::Other)) {
-        return whole_json(message.value.value_or(""), records);
-      }
-      return from_bytes(message.value, output.reading);
+    case Origin::Key: return from_key(output, message, arena);
+    case Origin::Value: return from_value(output.reading, message, records, arena);
     case Origin::Topic: return is_literal ? Value() : Value::string(message.topic);
     case Origin::Partition: return is_literal ? Value() : number(message.partition, arena);
     case Origin::Offset: return is_literal ? Value() : number(message.offset, arena);

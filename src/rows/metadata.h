@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/message.h"
+#include "format/key_reader.h"
 #include "mapping/selector.h"
 #include "rows/target.h"
 
@@ -15,7 +16,8 @@ namespace kafka_stream {
 // The values of the sources that are the same for all of a message's rows: every `@` source but `@rest`.
 class Metadata {
  public:
-  explicit Metadata(Format format) : format_(format) {}
+  // `spec` must outlive this.
+  Metadata(const StreamSpec& spec, const Targets& targets);
 
   // Returns an output's number. The target must outlive this.
   size_t add(const Target& target);
@@ -36,16 +38,18 @@ class Metadata {
   };
 
   static Value from_bytes(std::optional<std::string_view> bytes, Reading reading);
-  Value parse_key(const Message& message, Arena& arena) const;
+  std::optional<Value> from_key(const Output& output, const Message& message, Arena& arena);
+  Value from_value(Reading reading, const Message& message, std::span<const Value> records, Arena& arena);
   std::optional<Value> value_of(const Output& output, const Message& message, std::span<const Value> records,
-                                Arena& arena) const;
+                                Arena& arena);
 
-  Format format_;
+  const StreamSpec& spec_;
+  KeyReader key_reader_;
+  Transcoder transcoder_;
   std::vector<Output> outputs_;
   Selector key_parts_;
-  bool wants_key_object_ = false;
-  const Target* first_key_part_ = nullptr;
-  Value key_object_;  // Null unless the key is a JSON object.
+  bool wants_key_parts_ = false;
+  std::optional<Value> key_;  // Read when the first output needs it.
 };
 
 }  // namespace kafka_stream

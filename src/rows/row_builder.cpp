@@ -7,6 +7,7 @@
 #include "pg/transaction.h"
 #include "rows/csv_layout.h"
 #include "rows/row_filler.h"
+#include "rows/tombstones.h"
 #include "rows/transform.h"
 
 extern "C" {
@@ -30,12 +31,16 @@ std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type)
 
 class RowBuilder::Pipeline {
  public:
-  Pipeline(const StreamSpec& spec, Oid row_type)
-      : targets_(resolve_targets(spec, row_type)),
+  Pipeline(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns)
+      : targets_(resolve_targets(spec, row_type, key_columns)),
         decoder_(make_decoder(spec.format, spec.options,
                               spec.format == Format::Csv ? csv_layout(spec, targets_) : CsvLayout())),
         filler_(spec, targets_),
-        transform_(spec, targets_) {}
+        transform_(spec, targets_) {
+    if (!key_columns.empty() && spec.options.on_tombstone == OnTombstone::Delete) {
+      tombstones_.emplace(spec, targets_, filler_, transform_);
+    }
+  }
 
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
@@ -91,8 +96,9 @@ class RowBuilder::Pipeline {
   }
 
   void add_rows(const Message& message, std::span<const Value> records, RowBatch& batch) {
-    if (records.empty()) return;
     scratch_.reset();
+    if (!message.value && tombstones_) batch.rows.push_back(tombstones_->row_for(message, scratch_, batch));
+    if (records.empty()) return;
     filler_.start_message(message, records, scratch_);
     if (records.size() * (filler_.row_bytes() + sizeof(Row)) > max_expanded_bytes) throw expands_too_far();
     const size_t bytes_before = bytes_of(batch) + scratch_.reserved_bytes();
@@ -138,12 +144,13 @@ class RowBuilder::Pipeline {
   std::unique_ptr<Decoder> decoder_;
   RowFiller filler_;
   Transform transform_;
+  std::optional<Tombstones> tombstones_;
   Arena scratch_;
   size_t context_bytes_before_ = 0;
 };
 
-RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& /*key_columns*/)
-    : pipeline_(std::make_unique<Pipeline>(spec, row_type)) {}
+RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns)
+    : pipeline_(std::make_unique<Pipeline>(spec, row_type, key_columns)) {}
 
 RowBuilder::~RowBuilder() = default;
 

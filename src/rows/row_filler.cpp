@@ -26,17 +26,20 @@ RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets)
       row_bytes_(targets.all.size() * (sizeof(Datum) + sizeof(bool)) +
                  Row::presence_bytes(targets.all.size())),
       selector_(spec.format == Format::Csv),
-      metadata_(spec.format) {
+      metadata_(spec, targets) {
   // Converters hold on to their column's rules, so the columns must not move.
   columns_.reserve(targets.all.size());
   for (size_t i = 0; i < targets.all.size(); ++i) {
     const Target& target = targets.all[i];
     if (target.name.empty()) continue;
     selector_.note_other_column(target.field_name);
-    if (target.generated || target.feed == Target::Feed::Expression) continue;
     Column& column = columns_.emplace_back();
     column.target = &target;
     column.index = i;
+    if (target.generated || target.feed == Target::Feed::Expression) {
+      column.input = Input::Computed;
+      continue;
+    }
     try {
       if (target.feed != Target::Feed::Nothing) connect(column);
     } catch (Error& error) {
@@ -98,6 +101,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
   for (Column& column : columns_) {
     try {
       switch (column.input) {
+        case Input::Computed: break;
         case Input::None: fill_column(column, std::nullopt, row, batch.arena); break;
         case Input::Field: fill_column(column, selector_[column.output], row, batch.arena); break;
         case Input::Metadata: fill_column(column, metadata_[column.output], row, batch.arena); break;
@@ -111,10 +115,29 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
   return row;
 }
 
+NullableDatum RowFiller::convert(Column& column, const Value& value, Arena& arena) {
+  const NullableDatum datum = column.converter->convert(value, arena);
+  has_new_units_ |= column.rules.unit != column.settled_rules.unit;
+  return datum;
+}
+
+NullableDatum RowFiller::convert(size_t index, const Value& value, Arena& arena) {
+  Column& column = *std::lower_bound(columns_.begin(), columns_.end(), index,
+                                     [](const Column& each, size_t wanted) { return each.index < wanted; });
+  const Target& target = *column.target;
+  try {
+    if (!column.converter)
+      column.converter = make_converter(target.type, target.typmod, column.rules, spec_.options);
+    return convert(column, value, arena);
+  } catch (Error& error) {
+    error.column = target.name;
+    throw;
+  }
+}
+
 void RowFiller::fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena) {
   if (value && !(value->is_null() && spec_.options.null_as_default)) {
-    row.set(column.index, column.converter->convert(*value, arena));
-    has_new_units_ |= column.rules.unit != column.settled_rules.unit;
+    row.set(column.index, convert(column, *value, arena));
     return;
   }
   const bool is_wanted = column.input != Input::None && !column.target->always_identity;

@@ -27,13 +27,16 @@ class RowFiller {
   void start_message(const Message& message, std::span<const Value> records, Arena& scratch);
   // The row is allocated in the batch, but not added to it.
   Row fill(const Value& record, Arena& scratch, RowBatch& batch);
+  // For rows that come from no record: one in which every column is absent, and a value for any column.
+  Row allocate_row(RowBatch& batch) const;
+  NullableDatum convert(size_t index, const Value& value, Arena& arena);
 
   // A unit that a message's values fixed holds only if the message is accepted.
   void keep_inferred_units(RowBatch& batch);
   void forget_inferred_units();
 
  private:
-  enum class Input : uint8_t { None, Field, Metadata, Rest };
+  enum class Input : uint8_t { Computed, None, Field, Metadata, Rest };
 
   struct Column {
     const Target* target = nullptr;
@@ -47,7 +50,7 @@ class RowFiller {
   };
 
   void connect(Column& column);
-  Row allocate_row(RowBatch& batch) const;
+  NullableDatum convert(Column& column, const Value& value, Arena& arena);
   void fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena);
   bool fills_any_column() const;
   Error fills_no_column(const Value& record) const;

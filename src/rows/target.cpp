@@ -1,5 +1,6 @@
 #include "rows/target.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -82,11 +83,20 @@ Error no_such_column(const std::string& name, const Targets& targets, Oid row_ty
   return error;
 }
 
-Source read_source(const std::string& text, Format format) {
+Source read_source(const std::string& text, const StreamSpec& spec) {
   Source source = parse_source(text);
+  if (spec.format == Format::Raw && (source.origin == Origin::Record || source.origin == Origin::Rest)) {
+    throw Error(sqlstate::invalid_parameter,
+                concat("source ", in_quotes(text), " cannot match format \"raw\""))
+        .with_hint("A raw message has no fields. Take all of it with @value.");
+  }
   if (source.path.empty()) return source;
   const PathStep::Kind first = source.path.front().kind;
-  if (source.origin == Origin::Record && format == Format::Csv) {
+  if (source.origin == Origin::Key && first == PathStep::Kind::Index &&
+      (spec.options.key_format == KeyFormat::Csv || spec.options.key_format == KeyFormat::Json)) {
+    return source;
+  }
+  if (source.origin == Origin::Record && spec.format == Format::Csv) {
     if (source.path.size() == 1 && first != PathStep::Kind::Each) return source;
     throw Error(sqlstate::invalid_parameter, concat("source ", in_quotes(text), " cannot match CSV"))
         .with_hint("Take one field, by position as in $[2] or by name as in $.city.");
@@ -97,7 +107,7 @@ Source read_source(const std::string& text, Format format) {
       .with_detail("A path starts at an object. Each element of a message's array is a record of its own.");
 }
 
-void apply_entry(const MappingEntry& entry, Format format, Target& target) {
+void apply_entry(const MappingEntry& entry, const StreamSpec& spec, Target& target) {
   target.entry = &entry;
   if (!entry.field_name.empty()) target.field_name = entry.field_name;
   if (target.generated && (entry.source || entry.expr)) {
@@ -109,15 +119,51 @@ void apply_entry(const MappingEntry& entry, Format format, Target& target) {
     target.feed = Target::Feed::Expression;
   } else if (entry.source) {
     target.feed = Target::Feed::Source;
-    target.source = read_source(*entry.source, format);
+    target.source = read_source(*entry.source, spec);
   }
+}
+
+// A raw message has no fields, so columns match the names of its parts. A table's only column takes the
+// value.
+void match_raw_parts(Targets& targets) {
+  std::vector<Target*> unmatched;
+  for (Target& target : targets.all) {
+    if (target.feed != Target::Feed::Name) continue;
+    target.feed = Target::Feed::Nothing;
+    if (target.always_identity) continue;
+    if (const std::optional<Origin> origin = find_message_part(target.field_name)) {
+      target.feed = Target::Feed::Source;
+      target.source.origin = *origin;
+    } else {
+      unmatched.push_back(&target);
+    }
+  }
+  const auto is_mapped = [](const Target& target) { return target.takes_from_metadata(); };
+  if (std::none_of(targets.all.begin(), targets.all.end(), is_mapped) && unmatched.size() == 1) {
+    unmatched.front()->feed = Target::Feed::Source;
+    unmatched.front()->source.origin = Origin::Value;
+  }
+  // Leaving the value out has to be meant, and a column that is merely called "timestamp" does not show that.
+  const auto settles_it = [](const Target& target) {
+    return target.has_source(Origin::Value) || (target.entry != nullptr && target.entry->source);
+  };
+  if (std::any_of(targets.all.begin(), targets.all.end(), settles_it)) return;
+  throw Error(sqlstate::invalid_parameter, R"(no column takes the value of format "raw")")
+      .with_hint(R"(Give one the source @value, as in the mapping {"body": "@value"}.)");
 }
 
 }  // namespace
 
-Targets resolve_targets(const StreamSpec& spec, Oid row_type) {
+std::vector<std::string> Targets::key_names() const {
+  std::vector<std::string> names;
+  names.reserve(key.size());
+  for (const size_t column : key) names.push_back(all[column].field_name);
+  return names;
+}
+
+Targets resolve_targets(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key) {
   Targets targets = read_columns(row_type);
-  if (spec.mapping.empty()) return targets;
+  targets.key = key;
   std::unordered_map<std::string, size_t> by_name;
   for (size_t i = 0; i < targets.column_count; ++i) {
     if (!targets.all[i].name.empty()) by_name.emplace(targets.all[i].name, i);
@@ -127,12 +173,13 @@ Targets resolve_targets(const StreamSpec& spec, Oid row_type) {
       const auto [position, is_new] = by_name.try_emplace(entry.column, targets.all.size());
       if (is_new && !entry.type) throw no_such_column(entry.column, targets, row_type);
       if (is_new) targets.all.push_back(make_helper(entry.column, *entry.type));
-      apply_entry(entry, spec.format, targets.all[position->second]);
+      apply_entry(entry, spec, targets.all[position->second]);
     } catch (Error& error) {
       error.column = entry.column;
       throw;
     }
   }
+  if (spec.format == Format::Raw) match_raw_parts(targets);
   return targets;
 }
 

@@ -1,0 +1,107 @@
+#include "format/key_reader.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "format/decoder.h"
+#include "format/json.h"
+
+namespace kafka_stream {
+namespace {
+
+template <typename Integer>
+Value big_endian(std::string_view bytes, Arena& arena) {
+  if (bytes.size() != sizeof(Integer)) {
+    throw Error(sqlstate::data_exception, concat("expected ", sizeof(Integer), " bytes, not ", bytes.size()))
+        .with_hint(
+            R"(Check the option "key_format": "int" has 4 bytes, "long" has 8, and digits are "text".)");
+  }
+  uint64_t bits = 0;
+  for (const char byte : bytes) bits = bits << 8 | static_cast<uint8_t>(byte);
+  return Value::number(arena.copy(concat(static_cast<Integer>(bits))));
+}
+
+bool is_printable(std::string_view text) {
+  const auto is_control = [](unsigned char byte) {
+    return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
+  };
+  return std::none_of(text.begin(), text.end(), is_control) &&
+         simdjson::validate_utf8(text.data(), text.size());
+}
+
+Error looks_binary(size_t size) {
+  const std::string_view format = size == sizeof(int32_t) ? "int" : "long";
+  return Error(sqlstate::data_exception,
+               concat("the key looks like a binary ", format, ", and not like text"))
+      .with_hint(concat(R"(Set the option "key_format" to ")", format,
+                        R"(", or else to "text" with the right "encoding".)"));
+}
+
+}  // namespace
+
+KeyReader::KeyReader(const Options& options, std::vector<std::string> csv_names)
+    : options_(options),
+      csv_names_(std::move(csv_names)),
+      transcoder_(options.encoding),
+      csv_reader_(options, options.delimiter) {}
+
+std::string_view KeyReader::text(std::string_view bytes, Arena& arena) {
+  check_message_size(bytes);
+  const std::string_view text = transcoder_.to_utf8(bytes, arena);
+  const bool has_integer_size = bytes.size() == sizeof(int32_t) || bytes.size() == sizeof(int64_t);
+  if (!options_.key_format && has_integer_size && !is_printable(text)) throw looks_binary(bytes.size());
+  return text;
+}
+
+Value KeyReader::read(std::string_view bytes, bool wants_fields, Arena& arena) {
+  const bool is_text = !options_.key_format || *options_.key_format < KeyFormat::Raw;
+  if (is_text) bytes = text(bytes, arena);
+  try {
+    return parse(bytes, wants_fields, arena);
+  } catch (Error& error) {
+    error.message = concat("in the message's key: ", error.message);
+    if (error.hint.empty()) error.hint = R"(Check the option "key_format".)";
+    throw;
+  }
+}
+
+Value KeyReader::parse(std::string_view bytes, bool wants_fields, Arena& arena) {
+  if (!options_.key_format && trim(bytes).starts_with('{')) {
+    try {
+      return parse_json(bytes, arena);
+    } catch (const Error&) {
+      if (wants_fields) throw;
+    }
+  }
+  switch (options_.key_format.value_or(KeyFormat::Text)) {
+    case KeyFormat::Json: return parse_json(bytes, arena);
+    case KeyFormat::Csv: return parse_csv(bytes, arena);
+    case KeyFormat::Raw: return Value::bytes(bytes);
+    case KeyFormat::Int: return big_endian<int32_t>(bytes, arena);
+    case KeyFormat::Long: return big_endian<int64_t>(bytes, arena);
+    case KeyFormat::Text: break;
+  }
+  return Value::untyped(bytes);
+}
+
+Value KeyReader::parse_csv(std::string_view line, Arena& arena) {
+  const CsvReader::Result result = csv_reader_.read(line, arena);
+  if (result.misplaced_quote != nullptr || result.unclosed_quote != nullptr || result.lines.size() != 1) {
+    throw Error(sqlstate::invalid_csv, concat(in_quotes(line), " is not one line of CSV"));
+  }
+  const std::span<Field> fields = result.lines.front().fields;
+  if (!csv_names_.empty() && fields.size() != csv_names_.size()) {
+    throw Error(sqlstate::invalid_csv,
+                concat("expected ", csv_names_.size(), " CSV fields, not ", fields.size()))
+        .with_detail(concat("The fields should be ", in_quotes(join(csv_names_, ", ")), "."))
+        .with_hint(R"(Check the options "key", "key_format" and "delimiter".)");
+  }
+  for (size_t i = 0; i < fields.size(); ++i) {
+    fields[i].name = csv_names_.empty() ? arena.copy(concat("column_", i + 1)) : csv_names_[i];
+  }
+  return Value::record(fields);
+}
+
+}  // namespace kafka_stream
