@@ -25,11 +25,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    speeds = [
-        throughput.measure(workload, arguments.rows, arguments.partitions, arguments.repeats)
-        for workload in THROUGHPUT_WORKLOADS
-        if workload.name in arguments.workloads
-    ]
+    with throughput.Runner(arguments.rows, arguments.partitions, arguments.repeats) as runner:
+        speeds = [runner.measure(workload) for workload in THROUGHPUT_WORKLOADS if workload.name in arguments.workloads]
     peaks = [
         memory.measure(workload, arguments.backlog_mb)
         for workload in MEMORY_WORKLOADS

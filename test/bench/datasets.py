@@ -15,6 +15,10 @@ class Dataset:
     columns: str
     messages: Callable[[], Iterator[bytes]]
     """An endless supply, the same on every call."""
+    bad_one_in: int = 0
+
+    def good_among(self, messages: int) -> int:
+        return messages - (messages // self.bad_one_in if self.bad_one_in else 0)
 
 
 class Order(NamedTuple):
@@ -65,8 +69,10 @@ def _csv_orders() -> Iterator[bytes]:
         ).encode()
 
 
-def _json_orders() -> Iterator[bytes]:
-    for order in _orders():
+def _json_orders(spoil: Callable[[Order], Order] = lambda order: order) -> Iterator[bytes]:
+    """`spoil` gets every hundredth."""
+    for clean in _orders():
+        order = spoil(clean) if clean.id % 100 == 0 else clean
         yield (
             f'{{"id":{order.id},"city":"{order.city}","amount":{order.amount},"paid":{order.paid},'
             f'"placed_at":{order.placed_s},"paid_at":{order.paid_ms},"shipped_at":{order.shipped_us}}}'
@@ -80,6 +86,13 @@ def _repetitive_logs() -> Iterator[bytes]:
         yield f'{{"id":{number},"trace":{trace}}}'.encode()
 
 
+def _spoilt_orders(spoil: Callable[[Order], Order]) -> Dataset:
+    return Dataset("json", ORDER_COLUMNS, lambda: _json_orders(spoil), bad_one_in=100)
+
+
 CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
 JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
+UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"'))
+NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
+REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))
 REPETITIVE_LOGS = Dataset("json", "id int, trace text", _repetitive_logs)

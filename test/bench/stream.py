@@ -8,16 +8,23 @@ from .topics import Topic
 
 
 @contextmanager
-def created(connection: Connection, topic: Topic, message_format: str, start: bool = True) -> Iterator[None]:
+def created(
+    connection: Connection, topic: Topic, message_format: str, start: bool = True, mode: str = "insert"
+) -> Iterator[None]:
     connection.execute(
         "SELECT kafka_stream_create('bench', topic => %s, target => 'target', brokers => %s,"
-        " format => %s, start => %s)",
-        [topic.name, topic.brokers, message_format, start],
+        " format => %s, start => %s, mode => %s)",
+        [topic.name, topic.brokers, message_format, start, mode],
     )
     try:
         yield
     finally:
         connection.execute("SELECT kafka_stream_drop('bench')")
+
+
+def load(connection: Connection, topic: Topic, message_format: str, mode: str = "insert") -> None:
+    with created(connection, topic, message_format, mode=mode):
+        wait(connection)
 
 
 def start(connection: Connection) -> None:

@@ -1,9 +1,10 @@
-"""Rows a second, with kafka_stream and its peer taking turns on one topic."""
+"""Rows a second, with kafka_stream and its peer taking turns."""
 
 import itertools
 import statistics
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from . import database, stream
@@ -18,6 +19,12 @@ class Workload:
     dataset: Dataset
     peer: Peer
     target_ratio: float
+    mode: str = "insert"
+    constraints: str = ""
+    setup: tuple[str, ...] = ()
+    """Runs before each load. The table `source` has the rows of the peer's dataset."""
+    peer_dataset: Dataset | None = None
+    """If it is not the stream's."""
 
 
 @dataclass(frozen=True)
@@ -32,35 +39,48 @@ class Result:
         return statistics.median(self.peer_seconds) / statistics.median(self.stream_seconds)
 
 
-def _time_stream(connection: database.Connection, workload: Workload, topic: Topic) -> float:
-    started = time.perf_counter()
-    with stream.created(connection, topic, workload.dataset.format):
-        stream.wait(connection)
-        return time.perf_counter() - started
+class Runner(ExitStack):
+    """Keeps each dataset's topic for the workloads that follow."""
 
+    def __init__(self, rows: int, partitions: int, repeats: int) -> None:
+        super().__init__()
+        self._rows = rows
+        self._partitions = partitions
+        self._repeats = repeats
+        self._topics: dict[Dataset, Topic] = {}
+        self._connection = self.enter_context(database.connect())
 
-def _time_peer(_connection: database.Connection, workload: Workload, topic: Topic) -> float:
-    started = time.perf_counter()
-    workload.peer.load(topic)
-    return time.perf_counter() - started
+    def _topic_of(self, dataset: Dataset) -> Topic:
+        if dataset not in self._topics:
+            print(f"producing {self._rows:,} messages", file=sys.stderr)
+            messages = itertools.islice(dataset.messages(), self._rows)
+            self._topics[dataset] = self.enter_context(filled_topic(messages, self._partitions, "lz4"))
+        return self._topics[dataset]
 
+    def _fill_source(self, dataset: Dataset) -> None:
+        database.recreate_target(self._connection, dataset.columns)
+        stream.load(self._connection, self._topic_of(dataset), dataset.format)
+        self._connection.execute("DROP TABLE IF EXISTS source")
+        self._connection.execute("CREATE TABLE source AS TABLE target ORDER BY id")
+        self._connection.execute("VACUUM (FREEZE, ANALYZE) source")
 
-def measure(workload: Workload, rows: int, partitions: int, repeats: int) -> Result:
-    print(f"{workload.name}: producing {rows:,} messages", file=sys.stderr)
-    result = Result(workload, rows, [], [])
-    loaders = [
-        (workload.peer.name, _time_peer, result.peer_seconds),
-        ("kafka_stream", _time_stream, result.stream_seconds),
-    ]
-    checksums = set()
-    messages = itertools.islice(workload.dataset.messages(), rows)
-    with filled_topic(messages, partitions, "lz4") as topic, database.connect() as connection:
-        for name, time_loader, seconds in loaders * repeats:
-            database.recreate_target(connection, workload.dataset.columns)
-            seconds.append(time_loader(connection, workload, topic))
-            print(f"{workload.name}: {name} took {seconds[-1]:.2f} s", file=sys.stderr)
-            database.check_row_count(connection, rows)
-            checksums.add(database.checksum(connection))
-            if len(checksums) > 1:
-                raise SystemExit(f"{name} loaded other values than the run before it")
-    return result
+    def measure(self, workload: Workload) -> Result:
+        peer_dataset = workload.peer_dataset or workload.dataset
+        if workload.peer.reads_source or workload.setup:
+            self._fill_source(peer_dataset)
+        result = Result(workload, self._rows, [], [])
+        ours = Peer("kafka_stream", lambda db, topic: stream.load(db, topic, workload.dataset.format, workload.mode))
+        turns = [(workload.peer, peer_dataset, result.peer_seconds), (ours, workload.dataset, result.stream_seconds)]
+        checksums: dict[Dataset, int] = {}
+        for loader, dataset, seconds in turns * self._repeats:
+            topic = self._topic_of(dataset)
+            database.recreate_target(self._connection, dataset.columns + workload.constraints, workload.setup)
+            started = time.perf_counter()
+            loader.load(self._connection, topic)
+            seconds.append(time.perf_counter() - started)
+            print(f"{workload.name}: {loader.name} took {seconds[-1]:.2f} s", file=sys.stderr)
+            database.check_row_count(self._connection, dataset.good_among(self._rows))
+            checksum = database.checksum(self._connection)
+            if checksums.setdefault(dataset, checksum) != checksum:
+                raise SystemExit(f"{loader.name} loaded other values than the run before it")
+        return result

@@ -2,9 +2,29 @@
 
 from . import datasets, memory, peers, throughput
 
+PRIMARY_KEY = ", PRIMARY KEY (id)"
+
+
+def _upsert(name: str, *setup: str) -> throughput.Workload:
+    return throughput.Workload(
+        name, datasets.JSON_ORDERS, peers.LOCAL_UPSERT, 0.9, mode="upsert", constraints=PRIMARY_KEY, setup=setup
+    )
+
+
+def _with_bad_messages(name: str, dataset: datasets.Dataset, constraints: str = "") -> throughput.Workload:
+    return throughput.Workload(
+        name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints, peer_dataset=datasets.JSON_ORDERS
+    )
+
+
 THROUGHPUT_WORKLOADS = [
     throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=1.5),
     throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=3),
+    _upsert("upsert-new"),
+    _upsert("upsert-existing", "INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
+    _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
+    _with_bad_messages("bad-check", datasets.NEGATIVE_AMOUNTS, ", CHECK (amount >= 0)"),
+    _with_bad_messages("bad-unique", datasets.REPEATED_ORDERS, PRIMARY_KEY),
 ]
 
 MEMORY_WORKLOADS = [
