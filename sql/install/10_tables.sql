@@ -14,6 +14,8 @@ CREATE TABLE kafka_stream.streams (
     csv_positions text[] NOT NULL,
     default_timezone text NOT NULL,
     search_path text NOT NULL,
+    filter_search_path text NOT NULL,
+    then_search_path text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT pg_catalog.now()
 );
 COMMENT ON TABLE kafka_stream.streams IS 'what each stream reads and where it writes';
@@ -32,10 +34,12 @@ CREATE TABLE kafka_stream.mappings (
     scale integer,
     type text,
     expr text,
+    search_path text,
     PRIMARY KEY (stream, column_name)
 );
 COMMENT ON TABLE kafka_stream.mappings IS 'how each column gets its value';
 COMMENT ON COLUMN kafka_stream.mappings.field_name IS 'the field that fills a column with no source or expr';
+COMMENT ON COLUMN kafka_stream.mappings.search_path IS 'for type and expr; NULL for the stream''s';
 
 CREATE TABLE kafka_stream.offsets (
     stream text,

@@ -14,6 +14,7 @@
 #include "pg/function_call.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
+#include "rows/search_path.h"
 #include "worker/announce.h"
 #include "worker/shared.h"
 
@@ -38,14 +39,18 @@ void refuse_unsupported(bool is_given, std::string_view argument) {
     throw Error(sqlstate::not_supported, concat("argument ", in_quotes(argument), " is not supported"));
 }
 
-string with_options(const string& options, const std::optional<pg::Jsonb>& changes) {
-  if (!changes) return options;
+void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
+  if (!changes) return;
   Arena arena;
   const Value given = parse_json(changes->text, arena);
-  if (given.is_null()) return options;
+  if (given.is_null()) return;
   // Merging drops nulls, and with them a misspelt name that was meant to be unset.
   check_option_names(given);
-  return catalog::merge_options(options, changes->text);
+  stream.options = catalog::merge_options(stream.options, changes->text);
+  for (const Field& option : given.fields()) {
+    if (option.name == "filter") stream.filter_search_path = current_search_path();
+    if (option.name == "then") stream.then_search_path = current_search_path();
+  }
 }
 
 // Stores start_from as numbers, which also proves the brokers and the topic.
@@ -80,9 +85,9 @@ Datum create(FunctionCallInfo fcinfo) {
   stream.mapping =
       parse_mapping(parse_json(arguments.optional<pg::Jsonb>(7).value_or(pg::Jsonb{"null"}).text, arena));
   stream.start_from = arguments.optional<string>(8).value_or("earliest");
-  stream.options = with_options("{}", arguments.optional<pg::Jsonb>(9));
+  set_options(stream, arguments.optional<pg::Jsonb>(9));
   stream.default_timezone = current_setting("TimeZone");
-  stream.search_path = current_setting("search_path");
+  stream.search_path = stream.filter_search_path = stream.then_search_path = current_search_path();
   catalog::parse_position(*stream.start_from);
   check_and_complete(stream);
 
@@ -140,13 +145,12 @@ Datum alter(FunctionCallInfo fcinfo) {
   if (const auto brokers = arguments.optional<string>(3)) stream.brokers = brokers;
   if (const auto format = arguments.optional<string>(5)) stream.format = parse_format(*format);
   if (const auto mode = arguments.optional<string>(6)) stream.mode = parse_mode(*mode);
-  stream.options = with_options(stream.options, arguments.optional<pg::Jsonb>(7));
+  set_options(stream, arguments.optional<pg::Jsonb>(7));
   if (const auto owner = arguments.optional<string>(8)) stream.owner = resolve_new_owner(*owner);
   if (stream == before) return 0;
 
   const Options old_options = before.spec().options;
   const Options options = stream.spec().options;
-  if (options.filter != old_options.filter) stream.search_path = current_setting("search_path");
   check_and_complete(stream);
   if (stream.topic != before.topic || stream.brokers != before.brokers ||
       options.partitions != old_options.partitions) {

@@ -10,6 +10,8 @@ namespace kafka_stream {
 
 inline constexpr size_t max_message_bytes = size_t{64} * 1024 * 1024;
 inline constexpr int max_nesting_depth = 256;
+// Bounds the memory and the time, which no interrupt can cut short, that parsing one text takes.
+inline constexpr size_t max_json_values = 10'000'000;
 
 struct Header {
   std::string_view name;

@@ -31,7 +31,39 @@ void read_entry_key(MappingEntry& entry, const Field& key) {
   }
 }
 
+void check_expr_stands_alone(const MappingEntry& entry) {
+  if (!entry.expr || (!entry.source && !entry.scale && entry.unit == TimeUnit::None)) return;
+  throw Error(sqlstate::invalid_parameter,
+              concat("the mapping of column ", in_quotes(entry.column),
+                     R"( must be either "expr" or "source", "unit" and "scale", not both)"));
+}
+
 }  // namespace
+
+void MappingEntry::merge(const MappingEntry& given) {
+  if (given.unmapped) clear();
+  unmapped = given.unmapped;
+  const bool has_new_source = given.source && given.source != source;
+  if (given.expr || given.unit != TimeUnit::None || (has_new_source && unit_inferred)) {
+    unit = given.unit;
+    unit_inferred = false;
+  }
+  if (given.expr || given.source) {
+    source = given.source;
+    expr = given.expr;
+  }
+  if (given.expr || given.scale) scale = given.scale;
+  if (given.type) type = given.type;
+  if (given.expr || given.type) search_path = given.search_path;
+  check_expr_stands_alone(*this);
+}
+
+void MappingEntry::clear() {
+  MappingEntry cleared;
+  cleared.column = column;
+  cleared.field_name = field_name;
+  *this = cleared;
+}
 
 Format parse_format(std::string_view name) {
   return static_cast<Format>(Setting("format", Value::string(name)).choice(format_names));
@@ -72,9 +104,7 @@ MappingEntry parse_mapping_entry(std::string_view column, const Value& entry) {
   } else {
     throw setting.invalid("a source such as \"$.name\", an object, or null");
   }
-  if (parsed.expr && (parsed.source || parsed.scale || parsed.unit != TimeUnit::None)) {
-    throw setting.invalid(R"(either "expr" or "source", "unit" and "scale", not both)");
-  }
+  check_expr_stands_alone(parsed);
   return parsed;
 }
 

@@ -27,6 +27,11 @@ struct MappingEntry {
   std::string search_path;  // For `type` and `expr`; empty for the spec's.
 
   bool operator==(const MappingEntry&) const = default;
+
+  // Takes what `given` sets, and loses what cannot go with that.
+  void merge(const MappingEntry& given);
+  // Leaves only the names.
+  void clear();
 };
 
 // Everything that decides how messages become rows. It holds no OIDs, so it needs no stream or table.

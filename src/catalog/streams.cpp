@@ -17,7 +17,7 @@ using std::string;
 std::vector<MappingEntry> read_mapping(const string& name) {
   std::vector<MappingEntry> mapping;
   for (Record& record : query(R"(
-      SELECT column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr
+      SELECT column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr, search_path
       FROM kafka_stream.mappings WHERE stream = $1 ORDER BY column_name COLLATE "C")",
                               name)) {
     MappingEntry& entry = mapping.emplace_back();
@@ -30,6 +30,7 @@ std::vector<MappingEntry> read_mapping(const string& name) {
     entry.scale = record.next_optional<int32_t>();
     entry.type = record.next_optional<string>();
     entry.expr = record.next_optional<string>();
+    entry.search_path = record.next_optional<string>().value_or("");
   }
   return mapping;
 }
@@ -40,10 +41,11 @@ void save_mapping(const Stream& stream) {
     const auto unit = entry.unit == TimeUnit::None ? std::nullopt : std::optional(name_of(entry.unit));
     query(R"(
         INSERT INTO kafka_stream.mappings
-            (stream, column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))",
+            (stream, column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr,
+             search_path)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, nullif($11, '')))",
           stream.name, entry.column, entry.field_name, entry.unmapped, entry.source, unit,
-          entry.unit_inferred, entry.scale, entry.type, entry.expr);
+          entry.unit_inferred, entry.scale, entry.type, entry.expr, entry.search_path);
   }
 }
 
@@ -71,8 +73,14 @@ Stream or_does_not_exist(std::optional<Stream> stream, const string& name) {
 
 StreamSpec Stream::spec() const {
   Arena arena;
-  StreamSpec spec{
-      format, mode, parse_options(parse_json(options, arena)), mapping, csv_positions, search_path, {}, {}};
+  StreamSpec spec{format,
+                  mode,
+                  parse_options(parse_json(options, arena)),
+                  mapping,
+                  csv_positions,
+                  search_path,
+                  filter_search_path,
+                  then_search_path};
   if (!spec.options.timezone) spec.options.timezone = default_timezone;
   return spec;
 }
@@ -99,7 +107,7 @@ std::vector<DroppedTarget> dropped_targets() {
 std::optional<Stream> find_stream(const string& name) {
   std::vector<Record> records = query(R"(
       SELECT owner, topic, target, brokers, format, mode, options, start_from, csv_positions, default_timezone,
-             search_path
+             search_path, filter_search_path, then_search_path
       FROM kafka_stream.streams WHERE name = $1)",
                                       name);
   if (records.empty()) return std::nullopt;
@@ -116,6 +124,8 @@ std::optional<Stream> find_stream(const string& name) {
                 .csv_positions = record.next<std::vector<string>>(),
                 .default_timezone = record.next<string>(),
                 .search_path = record.next<string>(),
+                .filter_search_path = record.next<string>(),
+                .then_search_path = record.next<string>(),
                 .mapping = read_mapping(name)};
 }
 
@@ -147,14 +157,15 @@ void save_stream(const Stream& stream) {
   query(R"(
       INSERT INTO kafka_stream.streams AS s
           (name, owner, topic, target, brokers, format, mode, options, start_from, csv_positions,
-           default_timezone, search_path)
-      VALUES ($1, $2, $3, nullif($4, 0), $5, $6, $7, $8, $9, $10, $11, $12)
+           default_timezone, search_path, filter_search_path, then_search_path)
+      VALUES ($1, $2, $3, nullif($4, 0), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
       ON CONFLICT (name) DO UPDATE
       SET owner = $2, topic = $3, target = excluded.target, brokers = $5, format = $6, mode = $7, options = $8,
-          start_from = $9, csv_positions = $10, default_timezone = $11, search_path = $12)",
+          start_from = $9, csv_positions = $10, default_timezone = $11, search_path = $12,
+          filter_search_path = $13, then_search_path = $14)",
         stream.name, stream.owner, stream.topic, stream.target, stream.brokers, name_of(stream.format),
         name_of(stream.mode), pg::Jsonb{stream.options}, stream.start_from, stream.csv_positions,
-        stream.default_timezone, stream.search_path);
+        stream.default_timezone, stream.search_path, stream.filter_search_path, stream.then_search_path);
   save_mapping(stream);
   grant_owner_rights(stream.owner);
   if (before && before->owner != stream.owner) release_owner_rights(before->owner);

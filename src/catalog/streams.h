@@ -24,6 +24,8 @@ struct Stream {
   std::vector<std::string> csv_positions;
   std::string default_timezone;
   std::string search_path;
+  std::string filter_search_path;
+  std::string then_search_path;
   std::vector<MappingEntry> mapping;
 
   bool operator==(const Stream&) const = default;

@@ -101,7 +101,10 @@ std::string_view valid_utf8(std::string_view text, const Target& target, Arena& 
   throw target
       .refuse(sqlstate::invalid_encoding, Value::string(text),
               concat("it has ", is_nul ? "U+0000" : "invalid UTF-8", " at byte ", place + 1))
-      .with_hint(R"(Set the option "invalid_text" to "strip" or "replace".)");
+      .with_hint(
+          is_nul
+              ? R"(Set the option "invalid_text" to "strip" or "replace".)"
+              : R"(Set the option "encoding", such as to "WIN1252", or "invalid_text" to "strip" or "replace".)");
 }
 
 std::string_view server_text(std::string_view text, const Target& target, Arena& arena) {

@@ -34,6 +34,11 @@ std::string_view skip_spaces(std::string_view text) {
   return text;
 }
 
+Error too_many_values() {
+  return Error(sqlstate::limit_exceeded, concat("JSON has more than ", max_json_values, " values"))
+      .with_hint("Send its records in several messages.");
+}
+
 // Reads one object or array, and visits all of it: simdjson validates only what is visited.
 class Reader {
  public:
@@ -159,6 +164,7 @@ class Reader {
   }
 
   Value read_value(ondemand::value& value, int depth) {
+    if (++value_count_ > max_json_values) throw too_many_values();
     std::string_view token = value.raw_json_token();
     if (token.data() >= indexed_ + text_.size()) fail_near(token.data(), "expected a value");
     if (token.front() == '{') {
@@ -190,6 +196,7 @@ class Reader {
   Arena& arena_;
   ondemand::document document_;
   std::string_view text_;
+  size_t value_count_ = 0;
   const char* indexed_ = nullptr;  // The start of what simdjson reads: the text or its stand-in.
 };
 
@@ -261,6 +268,7 @@ std::span<const Value> parse_json_objects(std::string_view text, Arena& arena) {
       // Cut out, or each object would index all that follows it again.
       std::string_view object = rest.substr(0, json_token::container_length(rest));
       rest = skip_spaces(rest.substr(object.size()));
+      if (workspace.items.size() >= max_json_values) throw too_many_values();
       const Value next = reader.take(object);
       require_end(object);
       workspace.items.push_back(next);

@@ -57,8 +57,13 @@ uint32_t FieldMatcher::want_exactly(std::string_view name) {
   return add_slot(names_[std::string(name)].exact_slot);
 }
 
-uint32_t FieldMatcher::want_column(std::string_view name) {
-  return add_slot(add_column(name).column_slot);
+uint32_t FieldMatcher::want_column(std::string_view name, std::string_view new_name) {
+  const uint32_t slot = add_slot(add_column(name).column_slot);
+  if (new_name.empty() || new_name == name) return slot;
+  fold_name(new_name, key_);
+  const auto [position, is_first] = folded_new_names_.try_emplace(key_, slot);
+  if (!is_first) position->second = none;
+  return slot;
 }
 
 void FieldMatcher::note_other_column(std::string_view name) {
@@ -92,24 +97,27 @@ bool FieldMatcher::match(std::span<const Field> fields) {
 
 void FieldMatcher::match_field(std::string_view name, uint32_t field) {
   key_ = name;
-  if (const auto found = names_.find(key_); found != names_.end()) {
-    offer(found->second.exact_slot, field, true);
-    offer(found->second.column_slot, field, true);
-    if (found->second.is_column) return;
+  const auto named = names_.find(key_);
+  if (named != names_.end()) {
+    offer(named->second.exact_slot, field, Fit::Exact);
+    offer(named->second.column_slot, field, Fit::Exact);
+    if (named->second.is_column) return;
   }
   if (folded_columns_.empty()) return;
   fold_name(name, key_);
-  const auto found = folded_columns_.find(key_);
-  if (found != folded_columns_.end() && found->second != nullptr)
-    offer(found->second->column_slot, field, false);
+  if (const auto folded = folded_columns_.find(key_); folded != folded_columns_.end()) {
+    if (folded->second != nullptr) offer(folded->second->column_slot, field, Fit::Folded);
+  } else if (const auto renamed = folded_new_names_.find(key_); renamed != folded_new_names_.end()) {
+    if (named == names_.end()) offer(renamed->second, field, Fit::NewName);
+  }
 }
 
-void FieldMatcher::offer(uint32_t slot, uint32_t field, bool exact) {
+void FieldMatcher::offer(uint32_t slot, uint32_t field, Fit fit) {
   if (slot == none) return;
   Match& match = matches_[slot];
-  if (match.field == none || (exact && !match.exact)) {
-    match = {field, none, exact};
-  } else if (exact == match.exact) {
+  if (match.field == none || fit > match.fit) {
+    match = {field, none, fit};
+  } else if (fit == match.fit) {
     match.rival = field;
   }
 }

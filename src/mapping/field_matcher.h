@@ -20,16 +20,19 @@ class FieldMatcher {
  public:
   static constexpr uint32_t none = UINT32_MAX;
 
+  enum class Fit : uint8_t { NewName, Folded, Exact };  // From worst to best.
+
   struct Match {
     uint32_t field = none;
     uint32_t rival = none;  // Another field that fits as well, which makes the match ambiguous.
-    bool exact = false;
+    Fit fit = Fit::NewName;
   };
 
   // Each returns a slot; they count from 0, and asking again gives the same one.
   uint32_t want_exactly(std::string_view name);
-  // Failing a field of this very name, one that folds alike and fits no other column.
-  uint32_t want_column(std::string_view name);
+  // Failing a field of this very name, one that folds alike and fits no other column. Failing that too,
+  // one that fits nothing but the name to which the column has been renamed.
+  uint32_t want_column(std::string_view name, std::string_view new_name = {});
   // A column that takes no field by name. A field that fits it is not meant for a similar column.
   void note_other_column(std::string_view name);
 
@@ -50,10 +53,12 @@ class FieldMatcher {
   uint32_t add_slot(uint32_t& slot);
   bool has_last_names(std::span<const Field> fields) const;
   void match_field(std::string_view name, uint32_t field);
-  void offer(uint32_t slot, uint32_t field, bool exact);
+  void offer(uint32_t slot, uint32_t field, Fit fit);
 
   std::unordered_map<std::string, Name> names_;
   std::unordered_map<std::string, const Name*> folded_columns_;  // Null where several columns fold alike.
+  std::unordered_map<std::string, uint32_t>
+      folded_new_names_;  // Their slots, or none where several fold alike.
   std::vector<Match> matches_;
   std::string key_;
 

@@ -94,7 +94,7 @@ size_t Selector::add_output(std::string_view column) {
 
 size_t Selector::add_name(std::string_view name, std::string_view column) {
   const size_t output = add_output(column);
-  Node& node = Node::made(root_->slot(root_->matcher.want_column(name)), false);
+  Node& node = Node::made(root_->slot(root_->matcher.want_column(name, column)), false);
   node.outputs.push_back(output);
   node.single_outputs.push_back(output);
   return output;

@@ -21,7 +21,7 @@ class Selector {
   explicit Selector(bool positional = false);
   ~Selector();
 
-  // Each returns an output's number. `column` is for errors.
+  // Each returns an output's number. `column` is for errors, and is the name tried if `name` is absent.
   size_t add_name(std::string_view name, std::string_view column);
   size_t add_path(const Path& path, std::string_view column);
   // See FieldMatcher.

@@ -22,7 +22,7 @@ std::vector<uint32_t> match_names(const Targets& targets, const std::vector<std:
     const PathStep* step = field_step(target);
     uint32_t slot = FieldMatcher::none;
     if (step != nullptr && step->kind == PathStep::Kind::Name) slot = matcher.want_exactly(step->name);
-    if (target.feed == Target::Feed::Name) slot = matcher.want_column(target.field_name);
+    if (target.feed == Target::Feed::Name) slot = matcher.want_column(target.field_name, target.name);
     if (!target.name.empty()) matcher.note_other_column(target.field_name);
     found.push_back(slot);
   }

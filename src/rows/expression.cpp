@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "pg/encoding.h"
 #include "pg/guard.h"
+#include "rows/search_path.h"
 
 extern "C" {
 #include "access/relation.h"
@@ -106,15 +107,22 @@ Datum flatten(Datum datum, int16 length) {
 
 }  // namespace
 
-Expression Expression::for_target(const std::string& sql, const Targets& targets, const Target& target) {
-  return {sql, targets, &target};
+Expression Expression::for_target(const Targets& targets, const Target& target) {
+  return {target.entry->expr.value_or(""), target.entry->search_path, targets, &target};
 }
 
-Expression Expression::condition(const std::string& sql, const Targets& targets) {
-  return {sql, targets, nullptr};
+Expression Expression::condition(const std::string& sql, const std::string& search_path,
+                                 const Targets& targets) {
+  return {sql, search_path, targets, nullptr};
 }
 
-Expression::Expression(const std::string& sql, const Targets& targets, const Target* result) {
+Expression::Expression(const std::string& sql, std::string search_path, const Targets& targets,
+                       const Target* result)
+    : search_path_(std::move(search_path)) {
+  with_search_path(search_path_, [&] { compile(sql, targets, result); });
+}
+
+void Expression::compile(const std::string& sql, const Targets& targets, const Target* result) {
   Node* expression = parse_one_expression(sql);
   Scope scope{targets, inputs_};
   ParseState* state = pg::call([] { return make_parsestate(nullptr); });
@@ -138,6 +146,13 @@ Expression::Expression(const std::string& sql, const Targets& targets, const Tar
 }
 
 NullableDatum Expression::evaluate(const Row& row, Arena& arena) {
+  NullableDatum result{};
+  const auto work = [&] { result = run(row, arena); };
+  with_search_path(search_path_, std::ref(work));  // A reference spares each row an allocation.
+  return result;
+}
+
+NullableDatum Expression::run(const Row& row, Arena& arena) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     ParamExternData& parameter = context_->ecxt_param_list_info->params[i];
     parameter.value = row.values[inputs_[i]];

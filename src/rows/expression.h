@@ -18,9 +18,9 @@ namespace kafka_stream {
 // was current when it was made.
 class Expression {
  public:
-  // Cast to the target's type as on assignment.
-  static Expression for_target(const std::string& sql, const Targets& targets, const Target& target);
-  static Expression condition(const std::string& sql, const Targets& targets);
+  // The target's `expr`, cast to its type as on assignment.
+  static Expression for_target(const Targets& targets, const Target& target);
+  static Expression condition(const std::string& sql, const std::string& search_path, const Targets& targets);
 
   // The targets that it reads.
   const std::vector<size_t>& inputs() const { return inputs_; }
@@ -29,8 +29,13 @@ class Expression {
   NullableDatum evaluate(const Row& row, Arena& arena);
 
  private:
-  Expression(const std::string& sql, const Targets& targets, const Target* result);
+  Expression(const std::string& sql, std::string search_path, const Targets& targets, const Target* result);
 
+  void compile(const std::string& sql, const Targets& targets, const Target* result);
+  NullableDatum run(const Row& row, Arena& arena);
+
+  // Needed to run it too, as the functions that it calls look up their own names then.
+  std::string search_path_;
   std::vector<size_t> inputs_;
   ExprState* state_ = nullptr;
   ExprContext* context_ = nullptr;

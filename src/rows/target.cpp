@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "pg/encoding.h"
 #include "pg/guard.h"
+#include "rows/search_path.h"
 
 extern "C" {
 #include "access/relation.h"
@@ -172,7 +173,10 @@ Targets resolve_targets(const StreamSpec& spec, Oid row_type, const std::vector<
     try {
       const auto [position, is_new] = by_name.try_emplace(entry.column, targets.all.size());
       if (is_new && !entry.type) throw no_such_column(entry.column, targets, row_type);
-      if (is_new) targets.all.push_back(make_helper(entry.column, *entry.type));
+      if (is_new) {
+        with_search_path(entry.search_path,
+                         [&] { targets.all.push_back(make_helper(entry.column, entry.type.value_or(""))); });
+      }
       apply_entry(entry, spec, targets.all[position->second]);
     } catch (Error& error) {
       error.column = entry.column;

@@ -46,13 +46,14 @@ Transform::Transform(const StreamSpec& spec, const Targets& targets) : targets_(
     const Target& target = targets.all[i];
     if (target.feed != Target::Feed::Expression) continue;
     blaming_column(target, [&] {
-      computed_.push_back({i, Expression::for_target(target.entry->expr.value_or(""), targets, target)});
+      computed_.push_back({i, Expression::for_target(targets, target)});
       check_inputs(computed_.back().expression, targets, false);
     });
   }
   if (!spec.options.filter) return;
   blaming_filter([&] {
-    const Expression& filter = filter_.emplace(Expression::condition(*spec.options.filter, targets));
+    const Expression& filter =
+        filter_.emplace(Expression::condition(*spec.options.filter, spec.filter_search_path, targets));
     check_inputs(filter, targets, true);
     filter_reads_computed_ = std::any_of(filter.inputs().begin(), filter.inputs().end(), [&](size_t input) {
       return targets.all[input].feed == Target::Feed::Expression;
