@@ -28,7 +28,7 @@ FollowUp::FollowUp(const TargetTable& target, const StreamSpec& spec, const std:
 
 void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr)>& use) {
   std::vector<std::pair<const char*, std::string>> settings;
-  if (!spec_.search_path.empty()) settings.emplace_back("search_path", spec_.search_path);
+  if (!spec_.then_search_path.empty()) settings.emplace_back("search_path", spec_.then_search_path);
   pg::with_settings(settings, [&] {
     for (size_t i = 0; i < spec_.options.then.size(); ++i) {
       try {

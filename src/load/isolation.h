@@ -23,6 +23,7 @@ struct WriteOutcome {
   Stop stop = Stop::None;
   std::optional<Error> error;
   int64_t rejections_in_a_row = 0;
+  bool has_met_stored_key = false;
 };
 
 // Writes a batch so that the target ends as if each message had been applied alone. A message that its write

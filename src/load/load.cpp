@@ -76,7 +76,9 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
       Pipeline pipeline(spec, stream.target);
       pipeline.build(messages, plan.limits, batch);
       // Until now the other thread was the decoder.
-      consumer.while_reading_ahead(plan.read_ahead, [&] { result.outcome = pipeline.write(batch, allowance); });
+      consumer.while_reading_ahead(plan.read_ahead, [&] {
+        result.outcome = pipeline.write(batch, allowance, {.expects_new_keys = plan.expects_new_keys});
+      });
     });
   }
 

@@ -18,6 +18,7 @@ struct BatchPlan {
   size_t messages;
   BuildLimits limits;
   int64_t rejections_in_a_row;
+  bool expects_new_keys;
   // If set, the consumer gathers the next batch while this one is written.
   std::optional<kafka::GatherLimits> read_ahead;
 };

@@ -22,6 +22,7 @@ WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, c
   pg::with_spi([&] {
     Writer writer(target_, spec_, key_, builder_, rules);
     outcome = write_batch(batch, writer, allowance);
+    outcome.has_met_stored_key = writer.has_met_stored_key();
   });
   return outcome;
 }

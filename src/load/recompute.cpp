@@ -6,11 +6,14 @@
 
 namespace kafka_stream {
 
-Recomputer::Recomputer(const TargetTable& target, const StreamSpec& spec, RowBuilder& builder)
+Recomputer::Recomputer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
+                       RowBuilder& builder)
     : column_count_(target.columns.size()), keeps_on_null_(spec.options.keep_on_null), builder_(builder) {
-  if (spec.mode != Mode::Upsert) return;
+  if (spec.mode != Mode::Upsert || !key) return;
   computed_ = builder.computed_columns();
-  std::erase_if(computed_, [](const ComputedColumn& computed) { return computed.inputs.empty(); });
+  std::erase_if(computed_, [&](const ComputedColumn& computed) {
+    return computed.inputs.empty() || key->includes(computed.column);
+  });
   for (const ComputedColumn& computed : computed_) {
     for (const size_t input : computed.inputs) {
       if (input < column_count_ && std::count(stored_inputs_.begin(), stored_inputs_.end(), input) == 0) {
@@ -26,7 +29,8 @@ bool Recomputer::lacks(const Row& row, size_t input) const {
 
 bool Recomputer::is_needed_for(const Row& row) const {
   return std::any_of(computed_.begin(), computed_.end(), [&](const ComputedColumn& computed) {
-    return std::any_of(computed.inputs.begin(), computed.inputs.end(), [&](size_t input) { return lacks(row, input); });
+    return std::any_of(computed.inputs.begin(), computed.inputs.end(),
+                       [&](size_t input) { return lacks(row, input); });
   });
 }
 
@@ -58,7 +62,8 @@ std::vector<const Row*> Recomputer::for_update(Rows rows, Table& table, Arena& a
       if (lacks(row, stored_inputs_[i])) merged.set(stored_inputs_[i], stored[i]);
     }
     for (const ComputedColumn& computed : computed_) {
-      if (row.has(computed.column)) row.set(computed.column, builder_.compute(computed.column, merged, arena));
+      if (row.has(computed.column))
+        row.set(computed.column, builder_.compute(computed.column, merged, arena));
     }
   });
   return result;

@@ -11,7 +11,8 @@ namespace kafka_stream {
 // then come from the stored value too, and not from the default that stood in for it.
 class Recomputer {
  public:
-  Recomputer(const TargetTable& target, const StreamSpec& spec, RowBuilder& builder);
+  Recomputer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
+             RowBuilder& builder);
 
   bool is_needed_for(const Row& row) const;
 

@@ -11,13 +11,15 @@ NullableDatum column_of(const SPITupleTable& result, uint64 row, size_t column) 
   return datum;
 }
 
-Sorted sort_out(Rows rows, const SPITupleTable* returned) {
+// `places` has the index at which each row was fed, if that was not its own.
+Sorted sort_out(Rows rows, const SPITupleTable* returned, const std::vector<uint32_t>& places = {}) {
   std::vector<bool> is_hit(rows.size());
   for (uint64 i = 0; returned != nullptr && i < returned->numvals; ++i) {
     is_hit.at(DatumGetUInt32(column_of(*returned, i, 0).value)) = true;
   }
   Sorted sorted;
-  for (size_t i = 0; i < rows.size(); ++i) (is_hit[i] ? sorted.hit : sorted.missed).push_back(rows[i]);
+  for (size_t i = 0; i < rows.size(); ++i)
+    (is_hit[places.empty() ? i : places[i]] ? sorted.hit : sorted.missed).push_back(rows[i]);
   return sorted;
 }
 
@@ -29,6 +31,7 @@ void free_result(SPITupleTable* result) {
 
 Table::Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
     : target_(target),
+      key_(key),
       has_follow_up_(!spec.options.then.empty()),
       statements_(target, spec, key),
       feed_(target),
@@ -54,25 +57,34 @@ void Table::dispose_of(SPITupleTable* returned, Operation operation) {
 
 void Table::insert(Rows rows, bool resolving_conflicts) {
   const Shape shape(rows, target_.columns.size());
-  dispose_of(run(concat(resolving_conflicts ? 'c' : 'i', shape.name()),
+  dispose_of(run(
+                 concat(resolving_conflicts ? 'c' : 'i', shape.name()),
                  [&] { return statements_.insert(shape, resolving_conflicts); }, rows),
              Operation::Write);
 }
 
-Sorted Table::update(Rows rows) {
+Sorted Table::update(Rows rows, bool in_order) {
+  const std::vector<uint32_t> places = in_order || !key_ ? std::vector<uint32_t>() : key_->rank(rows);
+  std::vector<const Row*> fed(rows.begin(), rows.end());
+  for (size_t i = 0; i < places.size(); ++i) fed[places[i]] = rows[i];
+
   const Shape shape(rows, target_.columns.size());
-  SPITupleTable* returned = run(concat('u', shape.name()), [&] { return statements_.update(shape); }, rows);
-  Sorted sorted = sort_out(rows, returned);
+  SPITupleTable* returned = run(
+      concat('u', shape.name()), [&] { return statements_.update(shape); }, fed);
+  Sorted sorted = sort_out(rows, returned, places);
   dispose_of(returned, Operation::Write);
   return sorted;
 }
 
 void Table::remove(Rows rows) {
-  dispose_of(run("d", [&] { return statements_.remove(); }, rows), Operation::Delete);
+  dispose_of(run(
+                 "d", [&] { return statements_.remove(); }, rows),
+             Operation::Delete);
 }
 
 Sorted Table::find(Rows rows) {
-  SPITupleTable* returned = run("f", [&] { return statements_.find({}); }, rows);
+  SPITupleTable* returned = run(
+      "f", [&] { return statements_.find({}); }, rows);
   Sorted sorted = sort_out(rows, returned);
   free_result(returned);
   return sorted;
@@ -80,12 +92,14 @@ Sorted Table::find(Rows rows) {
 
 void Table::read_stored(Rows rows, const std::vector<size_t>& columns,
                         const std::function<void(size_t, std::span<const NullableDatum>)>& use) {
-  SPITupleTable* returned = run(concat('r', join(columns, ",")), [&] { return statements_.find(columns); }, rows);
+  SPITupleTable* returned = run(
+      concat('r', join(columns, ",")), [&] { return statements_.find(columns); }, rows);
   if (returned == nullptr) return;
   kept_results_.push_back(returned);
   std::vector<NullableDatum> stored(columns.size());
   for (uint64 i = 0; i < returned->numvals; ++i) {
-    for (size_t column = 0; column < columns.size(); ++column) stored[column] = column_of(*returned, i, column + 1);
+    for (size_t column = 0; column < columns.size(); ++column)
+      stored[column] = column_of(*returned, i, column + 1);
     use(DatumGetUInt32(column_of(*returned, i, 0).value), stored);
   }
 }

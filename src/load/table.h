@@ -24,7 +24,8 @@ class Table {
   Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key);
 
   void insert(Rows rows, bool resolving_conflicts);
-  Sorted update(Rows rows);
+  // Unless `in_order`, rows are locked in the order of their keys, so that two workers do not deadlock.
+  Sorted update(Rows rows, bool in_order);
   void remove(Rows rows);
   Sorted find(Rows rows);
 
@@ -48,6 +49,7 @@ class Table {
   void dispose_of(SPITupleTable* returned, Operation operation);
 
   const TargetTable& target_;
+  const std::optional<Key>& key_;
   const bool has_follow_up_;
   const Statements statements_;
   RowFeed feed_;

@@ -17,7 +17,8 @@ constexpr uint32_t most_versions_of_a_row = 200;
 template <typename Alike, typename Use>
 void for_each_run(Rows rows, Alike alike, Use use) {
   while (!rows.empty()) {
-    const auto end = std::find_if(rows.begin() + 1, rows.end(), [&](const Row* row) { return !alike(rows.front(), row); });
+    const auto end =
+        std::find_if(rows.begin() + 1, rows.end(), [&](const Row* row) { return !alike(rows.front(), row); });
     use(Rows(rows.begin(), end));
     rows = {end, rows.end()};
   }
@@ -34,14 +35,20 @@ void for_each_shape(Rows rows, size_t column_count, Use use) {
 }
 
 bool has_delete(Rows rows) {
-  return std::any_of(rows.begin(), rows.end(), [](const Row* row) { return row->operation == Operation::Delete; });
+  return std::any_of(rows.begin(), rows.end(),
+                     [](const Row* row) { return row->operation == Operation::Delete; });
 }
 
 }  // namespace
 
 Writer::Writer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
                RowBuilder& builder, const WriteRules& rules)
-    : target_(target), spec_(spec), key_(key), rules_(rules), table_(target, spec, key), recomputer_(target, spec, builder) {}
+    : target_(target),
+      spec_(spec),
+      key_(key),
+      rules_(rules),
+      table_(target, spec, key),
+      recomputer_(target, spec, key, builder) {}
 
 void Writer::write_many(Rows rows) {
   write(rows, false);
@@ -89,22 +96,38 @@ void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
       table_.remove(group);
     } else if (spec_.mode == Mode::Insert) {
       insert(group, is_alone);
+    } else if (&group == &groups.front() && !is_alone) {
+      apply_first_round(group, key);
     } else {
       apply(group, is_alone);
     }
   }
 }
 
-void Writer::apply(Rows rows, bool is_alone) {
+void Writer::apply_first_round(Rows rows, const Key& key) {
+  if (!rules_.expects_new_keys || has_met_stored_key_ || !key.is_arbiter || target_.traits.notices_order) {
+    has_met_stored_key_ |= apply(rows, false) > 0;
+    return;
+  }
+  // It stays set if the insert fails.
+  has_met_stored_key_ = true;
+  insert(rows, false);
+  has_met_stored_key_ = false;
+}
+
+size_t Writer::apply(Rows rows, bool is_alone) {
   // Where every row that is found is updated, the update itself tells which keys are new.
   if (!target_.traits.notices_order && table_.statements().always_updates(*rows.front()) &&
       !recomputer_.is_needed_for(*rows.front())) {
-    return insert(update(rows).missed, is_alone);
+    const Sorted updated = update(rows);
+    insert(updated.missed, is_alone);
+    return updated.hit.size();
   }
   const Sorted found = table_.find(rows);
   if (!target_.traits.notices_order) {
     update_found(found.hit, is_alone);
-    return insert(found.missed, is_alone);
+    insert(found.missed, is_alone);
+    return found.hit.size();
   }
   auto next_hit = found.hit.begin();
   for (auto start = rows.begin(); start != rows.end();) {
@@ -120,6 +143,7 @@ void Writer::apply(Rows rows, bool is_alone) {
     }
     start = end;
   }
+  return found.hit.size();
 }
 
 void Writer::update_found(Rows rows, bool is_alone) {
@@ -131,7 +155,7 @@ void Writer::update_found(Rows rows, bool is_alone) {
 Sorted Writer::update(Rows rows) {
   if (rows.empty()) return {};
   const std::vector<const Row*> changes = recomputer_.for_update(rows, table_, arena_);
-  Sorted sorted = table_.update(changes);
+  Sorted sorted = table_.update(changes, target_.traits.notices_order);
   if (!rules_.may_overwrite && !sorted.hit.empty()) {
     throw Error(sqlstate::would_overwrite, "its key exists, and the stored row may be newer")
         .with_hint("To change that row, retry with overwrite => true.");
@@ -146,12 +170,13 @@ Sorted Writer::update(Rows rows) {
 }
 
 void Writer::insert(Rows rows, bool is_alone) {
-  // The key can turn out to exist after all: another session may have just inserted it, or it may be known only
-  // once a trigger has run or its column has been generated.
+  // The key can turn out to exist after all: another session may have just inserted it, or it may be known
+  // only once a trigger has run or its column has been generated.
   const auto is_generated = [&](const Key::Part& part) { return target_.columns[part.column].generated; };
-  const bool resolves_conflicts = key_ && key_->is_arbiter && spec_.mode != Mode::Insert && rules_.may_overwrite &&
-                                  !target_.traits.has_rules &&
-                                  (is_alone || std::any_of(key_->parts.begin(), key_->parts.end(), is_generated));
+  const bool resolves_conflicts =
+      key_ && key_->is_arbiter && spec_.mode != Mode::Insert && rules_.may_overwrite &&
+      !target_.traits.has_rules &&
+      (is_alone || std::any_of(key_->parts.begin(), key_->parts.end(), is_generated));
   // Only the server can find a view's defaults, which it does for the columns that a statement leaves out.
   if (!resolves_conflicts && !target_.is_view) return table_.insert(rows, false);
   for_each_shape(rows, target_.columns.size(), [&](Rows run) { table_.insert(run, resolves_conflicts); });
@@ -159,7 +184,8 @@ void Writer::insert(Rows rows, bool is_alone) {
 
 std::optional<Error> Writer::find_fault(const Row& row) const {
   const std::optional<size_t> column = table_.statements().version_column();
-  if (!column || row.operation != Operation::Write || (row.has(*column) && !row.nulls[*column])) return std::nullopt;
+  if (!column || row.operation != Operation::Write || (row.has(*column) && !row.nulls[*column]))
+    return std::nullopt;
   Error error(sqlstate::null_not_allowed, "it is the stream's version_column, so every message must have it");
   error.column = target_.columns[*column].name;
   return error;
@@ -184,7 +210,8 @@ std::vector<const Row*> Writer::screen(const Error& refusal, Rows rows) {
   std::vector<const Row*> suspects;
   try {
     pg::in_subtransaction([&] {
-      suspects = screen_rows(refusal, writes, target_, table_.feed(), key_ && spec_.mode != Mode::Insert ? &*key_ : nullptr);
+      suspects = screen_rows(refusal, writes, target_, table_.feed(),
+                             key_ && spec_.mode != Mode::Insert ? &*key_ : nullptr);
     });
   } catch (const Error& error) {
     // The owner need not be able to read the table, and a check can raise an error of its own.
@@ -205,7 +232,8 @@ void Writer::check_defaults(const Error& refusal, Rows rows) {
     } catch (Error& error) {
       if (error.sqlstate != refusal.sqlstate) continue;
       error.sqlstate = sqlstate::sequence_exhausted;
-      error.message = concat("the default of column ", in_quotes(described.name), " has run out: ", error.message);
+      error.message =
+          concat("the default of column ", in_quotes(described.name), " has run out: ", error.message);
       throw;
     }
   }

@@ -14,6 +14,9 @@ struct WriteRules {
   bool may_overwrite = true;
   // False in a user's own transaction, whose deferred constraints are not ours to fire.
   bool checks_deferred = true;
+  // True to insert without first looking for the keys. If one exists, that fails, and the writer starts to
+  // look.
+  bool expects_new_keys = false;
 };
 
 // Applies rows to a target by the stream's mode, as the current role. It lives within one connection to SPI.
@@ -22,8 +25,8 @@ struct WriteRules {
 // refuses a row that lacks a NOT NULL column even when it is only to update, and fires triggers for both.
 class Writer {
  public:
-  Writer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key, RowBuilder& builder,
-         const WriteRules& rules);
+  Writer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
+         RowBuilder& builder, const WriteRules& rules);
 
   // Why the row cannot be written, if that is plain before trying.
   std::optional<Error> find_fault(const Row& row) const;
@@ -43,13 +46,18 @@ class Writer {
   // How many of these rows one transaction should write. Each new version of a row makes the next one slower.
   size_t affordable(Rows rows) const;
 
+  // Whether a key turned out to be stored already.
+  bool has_met_stored_key() const { return has_met_stored_key_; }
+
   // Parses what it can without rows.
   void check() { table_.check(); }
 
  private:
   void write(Rows rows, bool is_alone);
   void write_keyed(Rows rows, const Key& key, bool is_alone);
-  void apply(Rows rows, bool is_alone);
+  void apply_first_round(Rows rows, const Key& key);
+  // Returns how many keys it has found.
+  size_t apply(Rows rows, bool is_alone);
   void update_found(Rows rows, bool is_alone);
   Sorted update(Rows rows);
   void insert(Rows rows, bool is_alone);
@@ -63,6 +71,7 @@ class Writer {
   Table table_;
   Recomputer recomputer_;
   Arena arena_;
+  bool has_met_stored_key_ = false;
   bool constraints_are_immediate_ = false;
 };
 

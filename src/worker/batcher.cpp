@@ -60,7 +60,11 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
   LoadResult result;
   try {
     if (!has_started_) mark_start(false);
-    result = commit(consumer, {count, {options_.batch_rows, row_bytes}, rejections_in_a_row_, read_ahead});
+    result = commit(consumer, {count,
+                               {options_.batch_rows, row_bytes},
+                               rejections_in_a_row_,
+                               novelty_.expects_new_keys(),
+                               read_ahead});
   } catch (const Failed&) {
     throw;
   } catch (const Superseded&) {
@@ -87,6 +91,7 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
   has_survived_ = true;
   last_commit_at_ = Clock::now();
   rejections_in_a_row_ = outcome.rejections_in_a_row;
+  if (outcome.done > 0) novelty_.note_batch(outcome.has_met_stored_key);
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
   consumer.release(outcome.done, result.advances);
   assignment_.report([&](Shared& /*shared*/, TaskSlot& task) {

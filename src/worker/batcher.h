@@ -6,6 +6,7 @@
 #include "load/load.h"
 #include "worker/assignment.h"
 #include "worker/health.h"
+#include "worker/novelty.h"
 #include "worker/pace.h"
 
 namespace kafka_stream::worker {
@@ -34,6 +35,7 @@ class Batcher {
   Health& health_;
   const Options options_;
   Pace pace_;
+  Novelty novelty_;
   Clock::time_point last_commit_at_;
   Clock::time_point retry_at_;
   Clock::duration last_write_time_{};

@@ -16,7 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto first_backoff = 50ms;
-constexpr auto longest_backoff = 3s;
+constexpr auto longest_backoff = 3000ms;
+// A task is announced just before its stream's lock is released, and often meets it.
+constexpr auto first_lock_backoff = 2ms;
 constexpr auto longest_lock_backoff = 200ms;
 constexpr auto passing_moment = 500ms;
 
@@ -49,9 +51,10 @@ std::chrono::milliseconds Health::note_error(Part part, const Error& error) {
   if (is_lasting && std::exchange(streak.published_sqlstate, error.sqlstate) != error.sqlstate) {
     publish("error", concat("retrying: ", text), WARNING);
   }
-  const std::chrono::milliseconds backoff =
-      std::min<std::chrono::milliseconds>(first_backoff * (1 << std::min(streak.errors - 1, 10)),
-                                          blocked != nullptr ? longest_lock_backoff : longest_backoff);
+  const int factor = 1 << std::min(streak.errors - 1, 10);
+  const std::chrono::milliseconds backoff = blocked != nullptr
+                                                ? std::min(first_lock_backoff * factor, longest_lock_backoff)
+                                                : std::min(first_backoff * factor, longest_backoff);
   // Two workers that have waited for each other must not try again together.
   return backoff + backoff * static_cast<int>(pg_prng_uint64_range(&pg_global_prng_state, 0, 50)) / 100;
 }
@@ -60,7 +63,9 @@ void Health::note_success(Part part) {
   Streak& streak = streaks_.at(static_cast<size_t>(part));
   const bool was_published = !streak.published_sqlstate.empty();
   streak = {};
-  if (is_shown_running_ || is_troubled(Part::Kafka) || is_troubled(Part::Batch)) return;
+  if (is_shown_running_ ||
+      std::any_of(streaks_.begin(), streaks_.end(), [](const Streak& other) { return other.errors > 0; }))
+    return;
   is_shown_running_ = true;
   assignment_.report([](Shared& /*shared*/, TaskSlot& task) {
     task.set_state(TaskState::Running);

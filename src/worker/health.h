@@ -13,7 +13,8 @@ namespace kafka_stream::worker {
 class Health {
  public:
   // Each has its own trouble: a connection that works says nothing of batches, nor the other way round.
-  enum class Part { Kafka, Batch };
+  // The stream's lock is what a task needs before it can connect.
+  enum class Part { StreamLock, Kafka, Batch };
 
   explicit Health(const Assignment& assignment) : assignment_(assignment) {}
 
@@ -33,7 +34,7 @@ class Health {
   void publish(const std::string& kind, const std::string& message, int log_level) const;
 
   const Assignment& assignment_;
-  std::array<Streak, 2> streaks_;
+  std::array<Streak, 3> streaks_;
   bool is_shown_running_ = false;
 };
 

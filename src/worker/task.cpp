@@ -48,7 +48,9 @@ Clock::time_point Task::step(const Budget& budget) {
 
 Clock::time_point Task::back_off(const Error& error) {
   drop_link();
-  connect_at_ = Clock::now() + health_.note_error(Health::Part::Kafka, error);
+  const bool is_blocked = dynamic_cast<const Blocked*>(&error) != nullptr;
+  connect_at_ =
+      Clock::now() + health_.note_error(is_blocked ? Health::Part::StreamLock : Health::Part::Kafka, error);
   return connect_at_;
 }
 
@@ -97,6 +99,7 @@ Clock::time_point Task::step_link(const Budget& budget) {
 
 Clock::time_point Task::judge_link() {
   if (!link_) return never;
+  if (health_.is_troubled(Health::Part::StreamLock)) health_.note_success(Health::Part::StreamLock);
   if (const std::optional<kafka::Partition> leaderless = link_->leaderless_partition()) {
     health_.note_error(Health::Part::Kafka,
                        Error(sqlstate::connection_failure, concat(leaderless->describe(), " has no leader")));

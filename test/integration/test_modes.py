@@ -103,3 +103,12 @@ def test_creation_says_what_a_mode_lacks(db, new_stream):
         new_stream(None, mode="upsert", options={"key": ["cod"]})
     with raises('"version_column" needs mode "upsert"'):
         new_stream(None, options={"version_column": "v"})
+
+
+def test_a_stored_key_after_many_new_ones_is_still_updated(db, new_stream):
+    stream = new_stream("id int PRIMARY KEY, n int", mode="upsert")
+    for number in range(5):
+        stream.load([{"id": number, "n": 0}])
+    stream.load([{"id": 5, "n": 0}, {"id": 2, "n": 1}, {"id": 6, "n": 0}])
+    assert db.column("SELECT n FROM items ORDER BY id") == [0, 0, 1, 0, 0, 0, 0]
+    assert stream.dead_letters() == []
