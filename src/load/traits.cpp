@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "load/view.h"
 #include "pg/spi.h"
 
 extern "C" {
@@ -15,7 +16,6 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
 #include "nodes/parsenodes.h"
-#include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -60,15 +60,6 @@ void note_own_traits(Relation relation, Traits& traits) {
   traits.notices_order |= traits.has_rules || traits.has_foreign_table;
   traits.notices_versions |= traits.notices_order || relation->rd_rel->relrowsecurity ||
                              (constraints != nullptr && (constraints->num_check > 0 || constraints->has_generated_stored));
-}
-
-// The relation that an automatically updatable view writes to.
-Oid base_of_view(Relation view) {
-  Query* query = get_view_query(view);
-  const bool has_trigger = view->trigdesc != nullptr && view->trigdesc->trig_insert_instead_row;
-  if (has_trigger || view_query_is_auto_updatable(query, false) != nullptr) return InvalidOid;
-  const auto* source = static_cast<const RangeTblRef*>(linitial(query->jointree->fromlist));
-  return rt_fetch(source->rtindex, query->rtable)->relid;
 }
 
 struct Facts {

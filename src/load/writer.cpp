@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "base/text.h"
+#include "load/defaults.h"
 #include "load/screen.h"
 #include "pg/transaction.h"
 
@@ -221,22 +222,13 @@ std::vector<const Row*> Writer::screen(const Error& refusal, Rows rows) {
 }
 
 void Writer::check_defaults(const Error& refusal, Rows rows) {
-  // An integer column fed by a bigint sequence runs out with this error.
-  if (refusal.sqlstate != sqlstate::out_of_range || target_.is_view) return;
+  if (refusal.sqlstate != sqlstate::out_of_range) return;
   const Shape shape(rows, target_.columns.size());
+  std::set<int> given;
   for (size_t column = 0; column < target_.columns.size(); ++column) {
-    const TargetTable::Column& described = target_.columns[column];
-    if (shape.all_have(column) || described.dropped || described.generated) continue;
-    try {
-      pg::in_subtransaction([&] { pg::call([&] { table_.feed().default_of(column); }); });
-    } catch (Error& error) {
-      if (error.sqlstate != refusal.sqlstate) continue;
-      error.sqlstate = sqlstate::sequence_exhausted;
-      error.message =
-          concat("the default of column ", in_quotes(described.name), " has run out: ", error.message);
-      throw;
-    }
+    if (shape.all_have(column)) given.insert(static_cast<int>(column) + 1);
   }
+  require_defaults_in_range(target_.relation, given);
 }
 
 }  // namespace kafka_stream
