@@ -34,6 +34,7 @@ bool Prefetch::observe(const Observation& seen) {
              (fetch_bytes_ < largest_fetch || fetch_step * cost < message_cost_)) {
     fetch_bytes_ = std::min(fetch_bytes_ * room_to_grow, largest_fetch);
   } else {
+    if (starved_batches_ >= starved_batches_to_grow) largest_intake_ = starved_batches_ = 0;
     return false;
   }
   // librdkafka does not count keys and headers towards its limit in bytes, so the count must allow for them.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "pg/transaction.h"
+#include "rows/search_path.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -27,9 +27,7 @@ FollowUp::FollowUp(const TargetTable& target, const StreamSpec& spec, const std:
 }
 
 void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr)>& use) {
-  std::vector<std::pair<const char*, std::string>> settings;
-  if (!spec_.then_search_path.empty()) settings.emplace_back("search_path", spec_.then_search_path);
-  pg::with_settings(settings, [&] {
+  with_search_path(spec_.then_search_path, [&] {
     for (size_t i = 0; i < spec_.options.then.size(); ++i) {
       try {
         // Planned afresh, as the number of rows differs each time.
