@@ -7,6 +7,7 @@ CREATE TABLE kafka_stream.streams (
     topic text NOT NULL,
     target regclass,
     brokers text,
+    profile text,
     format text NOT NULL,
     mode text NOT NULL,
     options jsonb NOT NULL,

@@ -4,11 +4,13 @@
 
 #include <cstring>
 
+#include "api/role_ddl.h"
 #include "pg/privileges.h"
 #include "worker/hold.h"
 
 extern "C" {
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
@@ -80,8 +82,14 @@ void process_utility(PlannedStmt* planned, const char* text, bool is_read_only, 
       worker::hold_database(database);
     });
   }
+  const bool concerns_roles = is_role_ddl(statement);
+  if (concerns_roles) pg::entry([&] { before_role_ddl(statement); });
   (previous_hook != nullptr ? previous_hook : standard_ProcessUtility)(
       planned, text, is_read_only, context, parameters, environment, receiver, completion);
+  if (concerns_roles) {
+    CommandCounterIncrement();
+    pg::entry([&] { after_role_ddl(statement); });
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "api/definition.h"
 
+#include "catalog/owners.h"
 #include "catalog/source.h"
 #include "load/pipeline.h"
 #include "pg/encoding.h"
@@ -72,10 +73,12 @@ void check_and_complete(catalog::Stream& stream) {
 void change_state(const catalog::Stream& stream, catalog::Wanted wanted,
                   const std::optional<catalog::Failure>& failure) {
   worker::require_preload();
+  // A restore without privileges leaves the owner with none.
+  catalog::grant_owner_rights(stream.owner);
   catalog::write_control(stream.name, wanted, failure);
   worker::announce_at_commit(stream.name);
   if (wanted != catalog::Wanted::Running) return;
-  if (const std::optional<std::string> shortage = worker::find_worker_shortage(stream.owner)) {
+  if (const std::optional<std::string> shortage = worker::find_worker_shortage(worker::identity_of(stream))) {
     pg::report(WARNING, concat("stream ", in_quotes(stream.name), " will wait: ", *shortage));
   }
 }

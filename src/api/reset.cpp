@@ -37,17 +37,13 @@ struct Plan {
 Plan make_plan(const catalog::Stream& stream, const kafka::Position& position) {
   const catalog::Source source(stream);
   const auto client = source.connect();
-  Plan plan{source.survey_now(client), {}};
+  Plan plan{catalog::survey_now(source, client), {}};
+  kafka::Offsets offsets = pg::await(catalog::request_position(source, client, position, plan.survey, false));
   // A stream that has never connected gets its start_from in the partitions that the position leaves out.
-  const std::optional<kafka::Position> start =
-      stream.start_from ? std::optional(catalog::parse_position(*stream.start_from)) : std::nullopt;
-  const kafka::Offsets offsets =
-      pg::ask(client, [position, start, survey = plan.survey](kafka::Client& asked) {
-        kafka::Offsets resolved = kafka::resolve_position(asked, position, survey);
-        if (start && resolved.size() < survey.size())
-          resolved.merge(catalog::resolve_start(asked, *start, survey));
-        return resolved;
-      });
+  if (stream.start_from && offsets.size() < plan.survey.size()) {
+    const kafka::Position start = catalog::parse_position(*stream.start_from);
+    offsets.merge(pg::await(catalog::request_position(source, client, start, plan.survey, true)));
+  }
   const catalog::StoredOffsets stored = catalog::read_offsets(stream.name);
   for (const auto& [partition, offset] : offsets) {
     const auto found = stored.find(partition);

@@ -2,12 +2,14 @@
 
 #include "catalog/streams.h"
 #include "api/definition.h"
+#include "api/replacement.h"
 #include "base/setting.h"
 #include "catalog/events.h"
 #include "catalog/lock.h"
 #include "catalog/offsets.h"
 #include "catalog/source.h"
 #include "format/json.h"
+#include "kafka/groups.h"
 #include "load/target.h"
 #include "pg/broker_wait.h"
 #include "pg/encoding.h"
@@ -34,9 +36,15 @@ void check_name(const string& name) {
       .with_hint(concat("A name is not blank, and has at most ", worker::longest_stream_name, " bytes."));
 }
 
-void refuse_unsupported(bool is_given, std::string_view argument) {
-  if (is_given)
-    throw Error(sqlstate::not_supported, concat("argument ", in_quotes(argument), " is not supported"));
+// With both null, the stream keeps what it has.
+void set_connection(Stream& stream, std::optional<string> brokers, std::optional<string> profile) {
+  const bool has_one = stream.brokers || stream.profile;
+  if (!brokers && !profile && has_one) return;
+  if (brokers.has_value() == profile.has_value()) {
+    throw Error(sqlstate::invalid_parameter, R"(give exactly one of the arguments "brokers" and "profile")");
+  }
+  stream.brokers = std::move(brokers);
+  stream.profile = std::move(profile);
 }
 
 void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
@@ -53,25 +61,40 @@ void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
   }
 }
 
-// Stores start_from as numbers, which also proves the brokers and the topic.
+// Stores start_from as numbers, which also proves the brokers, the topic and the group.
 void position(Stream& stream) {
   const catalog::Source source(stream);
   const kafka::Position start = catalog::parse_position(stream.start_from.value_or("earliest"));
   const auto client = source.connect();
-  const kafka::Survey survey = source.survey_now(client);
-  catalog::add_offsets(stream.name, pg::ask(client, [start, survey](kafka::Client& asked) {
-                         return catalog::resolve_start(asked, start, survey);
-                       }));
+  const kafka::Survey survey = catalog::survey_now(source, client);
+  if (const std::optional<string> group = stream.spec().options.consumer_group) {
+    pg::ask(source.connect_as_group(*group), [group = *group, survey](kafka::Client& asked) {
+      check_group_is_idle(asked, group, survey);
+      return true;
+    });
+  }
+  catalog::add_offsets(stream.name,
+                       pg::await(catalog::request_position(source, client, start, survey, true)));
   stream.start_from.reset();
 }
 
-Datum create(FunctionCallInfo fcinfo) {
-  const pg::Arguments arguments(fcinfo);
-  worker::require_preload();
-  refuse_unsupported(arguments.optional<string>(4).has_value(), "profile");
-  refuse_unsupported(arguments.required<bool>(10, "create_table"), "create_table");
-  refuse_unsupported(arguments.required<bool>(13, "or_replace"), "or_replace");
+// Offsets stay. Partitions that are new to the stream are read from their beginning.
+void apply_change(const Stream& before, Stream& stream, bool may_connect) {
+  const Options old_options = before.spec().options;
+  const Options options = stream.spec().options;
+  if (stream.topic != before.topic || stream.brokers != before.brokers || stream.profile != before.profile ||
+      options.partitions != old_options.partitions || options.consumer_group != old_options.consumer_group) {
+    const catalog::Source source(stream);
+    for (const auto& [partition, stored] : catalog::read_offsets(stream.name)) {
+      if (stored.selected && !source.selects(partition)) catalog::set_selected(stream.name, partition, false);
+    }
+    if (may_connect && !stream.start_from) position(stream);
+  }
+  save_change(stream);
+  catalog::record_event(stream.name, "alter", concat("altered by ", pg::role_name(GetUserId())));
+}
 
+Stream read_definition(const pg::Arguments& arguments) {
   Arena arena;
   Stream stream;
   stream.name = arguments.required<string>(0, "name");
@@ -79,7 +102,7 @@ Datum create(FunctionCallInfo fcinfo) {
   stream.owner = GetUserId();
   stream.topic = arguments.required<string>(1, "topic");
   stream.target = resolve_target(arguments.required<string>(2, "target"));
-  stream.brokers = arguments.required<string>(3, "brokers");
+  set_connection(stream, arguments.optional<string>(3), arguments.optional<string>(4));
   stream.format = parse_format(arguments.optional<string>(5).value_or("json"));
   stream.mode = parse_mode(arguments.optional<string>(6).value_or("insert"));
   stream.mapping =
@@ -89,16 +112,38 @@ Datum create(FunctionCallInfo fcinfo) {
   stream.default_timezone = current_setting("TimeZone");
   stream.search_path = stream.filter_search_path = stream.then_search_path = current_search_path();
   catalog::parse_position(*stream.start_from);
-  check_and_complete(stream);
+  return stream;
+}
 
-  // The second look is for a namesake that was being created while we waited for the lock.
-  if (!catalog::find_stream(stream.name)) catalog::lock_for_change(stream.name);
-  if (catalog::find_stream(stream.name)) {
-    throw Error(sqlstate::duplicate_object, concat("stream ", in_quotes(stream.name), " already exists"));
+Datum create(FunctionCallInfo fcinfo) {
+  const pg::Arguments arguments(fcinfo);
+  worker::require_preload();
+  if (arguments.required<bool>(10, "create_table")) {
+    throw Error(sqlstate::not_supported, "argument \"create_table\" is not supported")
+        .with_hint("Create the table first.");
+  }
+  Stream stream = read_definition(arguments);
+  const bool may_connect = arguments.required<bool>(12, "connect");
+  const bool is_new = !catalog::find_stream(stream.name);
+  if (is_new) {
+    check_and_complete(stream);
+    catalog::lock_for_change(stream.name);
+  }
+  // A namesake may have been created while we waited for the lock.
+  if (!is_new || catalog::find_stream(stream.name)) {
+    if (!arguments.required<bool>(13, "or_replace")) {
+      throw Error(sqlstate::duplicate_object, concat("stream ", in_quotes(stream.name), " already exists"))
+          .with_hint("To change it, pass or_replace => true.");
+    }
+    const Stream before = catalog::lock_own_stream(stream.name);
+    if (std::optional<Stream> replaced = replacement(before, read_definition(arguments))) {
+      apply_change(before, *replaced, may_connect);
+    }
+    return 0;
   }
   // A restore that failed part of the way can have left a namesake's offsets.
   catalog::delete_stream(stream.name);
-  if (arguments.required<bool>(12, "connect")) position(stream);
+  if (may_connect) position(stream);
   catalog::save_stream(stream);
   change_state(stream,
                arguments.required<bool>(11, "start") ? catalog::Wanted::Running : catalog::Wanted::Stopped);
@@ -126,38 +171,20 @@ Oid resolve_new_owner(const string& name) {
   throw Error(sqlstate::insufficient_privilege, concat("must be a member of role ", in_quotes(name)));
 }
 
-// Partitions that are new to the stream are read from their beginning.
-void reselect_partitions(Stream& stream) {
-  const catalog::Source source(stream);
-  for (const auto& [partition, stored] : catalog::read_offsets(stream.name)) {
-    if (stored.selected && !source.selects(partition)) catalog::set_selected(stream.name, partition, false);
-  }
-  if (!stream.start_from) position(stream);
-}
-
 Datum alter(FunctionCallInfo fcinfo) {
   const pg::Arguments arguments(fcinfo);
-  refuse_unsupported(arguments.optional<string>(4).has_value(), "profile");
   const Stream before = catalog::lock_own_stream(arguments.required<string>(0, "name"));
   Stream stream = before;
   stream.topic = arguments.optional<string>(1).value_or(stream.topic);
   if (const auto target = arguments.optional<string>(2)) retarget(stream, resolve_target(*target));
-  if (const auto brokers = arguments.optional<string>(3)) stream.brokers = brokers;
+  set_connection(stream, arguments.optional<string>(3), arguments.optional<string>(4));
   if (const auto format = arguments.optional<string>(5)) stream.format = parse_format(*format);
   if (const auto mode = arguments.optional<string>(6)) stream.mode = parse_mode(*mode);
   set_options(stream, arguments.optional<pg::Jsonb>(7));
   if (const auto owner = arguments.optional<string>(8)) stream.owner = resolve_new_owner(*owner);
   if (stream == before) return 0;
-
-  const Options old_options = before.spec().options;
-  const Options options = stream.spec().options;
   check_and_complete(stream);
-  if (stream.topic != before.topic || stream.brokers != before.brokers ||
-      options.partitions != old_options.partitions) {
-    reselect_partitions(stream);
-  }
-  save_change(stream);
-  catalog::record_event(stream.name, "alter", concat("altered by ", pg::role_name(GetUserId())));
+  apply_change(before, stream, true);
   return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "catalog/controls.h"
+#include "catalog/events.h"
 #include "catalog/lock.h"
 #include "catalog/query.h"
 #include "catalog/streams.h"
@@ -21,20 +22,23 @@ extern "C" {
 namespace kafka_stream {
 namespace {
 
-void change_streams_into(Oid relation, const std::function<void(catalog::Stream&)>& change) {
+void change_streams_into(Oid relation, const std::string& event,
+                         const std::function<void(catalog::Stream&)>& change) {
   for (const std::string& name : catalog::streams_into(relation)) {
     catalog::lock_for_change(name);
     std::optional<catalog::Stream> stream = catalog::find_stream(name);
     if (!stream || stream->target != relation) continue;
     change(*stream);
     catalog::save_stream(*stream);
+    catalog::record_event(name, "ddl", event);
     catalog::clear_unmapped_fields(name);
   }
 }
 
 void follow_drops() {
   for (const catalog::DroppedTarget& dropped : catalog::dropped_targets()) {
-    change_streams_into(dropped.relation, [&](catalog::Stream& stream) {
+    const std::string what = dropped.column ? concat("column ", in_quotes(*dropped.column)) : "the target";
+    change_streams_into(dropped.relation, concat(what, " was dropped"), [&](catalog::Stream& stream) {
       if (dropped.column) {
         std::erase_if(stream.mapping,
                       [&](const MappingEntry& entry) { return entry.column == *dropped.column; });
@@ -62,9 +66,12 @@ std::vector<Oid> with_descendants(const RangeVar* name) {
 void follow_rename(const RenameStmt& rename) {
   const std::string old_name = pg::from_server(rename.subname);
   for (const Oid relation : with_descendants(rename.relation)) {
-    change_streams_into(relation, [&](catalog::Stream& stream) {
-      stream.entry_for(old_name).column = pg::from_server(rename.newname);
-    });
+    change_streams_into(relation,
+                        concat("column ", in_quotes(old_name), " was renamed to ",
+                               in_quotes(pg::from_server(rename.newname))),
+                        [&](catalog::Stream& stream) {
+                          stream.entry_for(old_name).column = pg::from_server(rename.newname);
+                        });
   }
 }
 
@@ -73,7 +80,10 @@ void follow_alter(const AlterTableStmt& alter) {
   for (int i = 0; i < list_length(alter.cmds); ++i) {
     if (static_cast<AlterTableCmd*>(list_nth(alter.cmds, i))->subtype != AT_AddColumn) continue;
     for (const Oid relation : with_descendants(alter.relation)) {
-      for (const std::string& name : catalog::streams_into(relation)) catalog::clear_unmapped_fields(name);
+      for (const std::string& name : catalog::streams_into(relation)) {
+        catalog::clear_unmapped_fields(name);
+        catalog::record_event(name, "ddl", "a column was added");
+      }
     }
     return;
   }

@@ -110,15 +110,12 @@ class Wait {
   void find_ends() {
     if (ends_ || Clock::now() < survey_at_) return;
     try {
-      if (!survey_) {
-        survey_.emplace(source_.connect(), [source = source_](kafka::Client& client) {
-          kafka::Offsets ends;
-          const kafka::Survey survey = source.survey(client);
-          for (const auto& entry : survey) ends[entry.first] = kafka::bounds_of(survey, entry.first).newest;
-          return ends;
-        });
-      }
-      ends_ = survey_->poll();
+      if (!survey_) survey_.emplace(source_, source_.connect());
+      const std::optional<kafka::Survey> survey = survey_->poll();
+      if (!survey) return;
+      kafka::Offsets ends;
+      for (const auto& entry : *survey) ends[entry.first] = kafka::bounds_of(*survey, entry.first).newest;
+      ends_ = std::move(ends);
     } catch (const Error& error) {
       if (!error.raised_in.empty()) throw;
       survey_error_ = error.describe();
@@ -155,7 +152,7 @@ class Wait {
   const catalog::StoredOffsets offsets_at_call_;
   const Clock::time_point started_at_ = Clock::now();
   worker::LiveStream live_;
-  std::optional<kafka::Request<kafka::Offsets>> survey_;
+  std::optional<catalog::Surveyor> survey_;
   Clock::time_point survey_at_;
   std::string survey_error_ = "the brokers have not answered yet";
   std::optional<kafka::Offsets> ends_;

@@ -23,6 +23,7 @@ inline constexpr std::string_view invalid_text = "22P02";
 inline constexpr std::string_view invalid_csv = "22P04";
 inline constexpr std::string_view would_overwrite = "23000";
 inline constexpr std::string_view in_transaction = "25001";
+inline constexpr std::string_view dependent_objects = "2BP01";
 inline constexpr std::string_view serialization_failure = "40001";
 inline constexpr std::string_view insufficient_privilege = "42501";
 inline constexpr std::string_view undefined_column = "42703";

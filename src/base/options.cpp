@@ -44,6 +44,12 @@ std::map<std::string, std::string> read_properties(const Setting& setting) {
   return properties;
 }
 
+std::string read_group(const Setting& setting) {
+  std::string name = setting.text();
+  if (name.empty()) throw setting.invalid("a name that is not empty");
+  return name;
+}
+
 char read_decimal_separator(const Setting& setting) {
   const char separator = setting.character();
   if (separator != '.' && separator != ',') throw setting.invalid(R"("." or ",")");
@@ -70,6 +76,7 @@ constexpr int64_t unlimited = std::numeric_limits<int32_t>::max();
 constexpr std::array declarations{
     OPTION(workers, static_cast<int>(given.integer(1, 64))),
     OPTION(partitions, read_partitions(given)),
+    OPTION(consumer_group, read_group(given)),
     OPTION(batch_rows, given.integer(1, 10'000'000)),
     OPTION(batch_bytes, given.bytes(1, 1 << 30)),
     OPTION(batch_timeout, given.duration(1ms, 1h)),

@@ -29,6 +29,7 @@ struct PartitionRange {
 struct Options {
   int workers = 1;
   std::vector<PartitionRange> partitions;  // Empty for all.
+  std::optional<std::string> consumer_group;
   size_t batch_rows = 50'000;
   size_t batch_bytes = size_t{16} << 20;
   std::chrono::milliseconds batch_timeout{2000};

@@ -106,7 +106,7 @@ std::vector<DroppedTarget> dropped_targets() {
 
 std::optional<Stream> find_stream(const string& name) {
   std::vector<Record> records = query(R"(
-      SELECT owner, topic, target, brokers, format, mode, options, start_from, csv_positions, default_timezone,
+      SELECT owner, topic, target, brokers, profile, format, mode, options, start_from, csv_positions, default_timezone,
              search_path, filter_search_path, then_search_path
       FROM kafka_stream.streams WHERE name = $1)",
                                       name);
@@ -117,6 +117,7 @@ std::optional<Stream> find_stream(const string& name) {
                 .topic = record.next<string>(),
                 .target = record.next<Oid>(),
                 .brokers = record.next_optional<string>(),
+                .profile = record.next_optional<string>(),
                 .format = parse_format(record.next<string>()),
                 .mode = parse_mode(record.next<string>()),
                 .options = record.next<pg::Jsonb>().text,
@@ -135,6 +136,15 @@ std::vector<string> stream_names() {
 
 std::vector<string> streams_into(Oid target) {
   return first_column(query("SELECT name FROM kafka_stream.streams WHERE target = $1 ORDER BY name", target));
+}
+
+std::vector<string> streams_owned_by(Oid role) {
+  return first_column(query("SELECT name FROM kafka_stream.streams WHERE owner = $1 ORDER BY name", role));
+}
+
+std::vector<string> streams_using(const string& profile) {
+  return first_column(
+      query("SELECT name FROM kafka_stream.streams WHERE profile = $1 ORDER BY name", profile));
 }
 
 Stream own_stream(const string& name) {
@@ -157,15 +167,16 @@ void save_stream(const Stream& stream) {
   query(R"(
       INSERT INTO kafka_stream.streams AS s
           (name, owner, topic, target, brokers, format, mode, options, start_from, csv_positions,
-           default_timezone, search_path, filter_search_path, then_search_path)
-      VALUES ($1, $2, $3, nullif($4, 0), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+           default_timezone, search_path, filter_search_path, then_search_path, profile)
+      VALUES ($1, $2, $3, nullif($4, 0), $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
       ON CONFLICT (name) DO UPDATE
       SET owner = $2, topic = $3, target = excluded.target, brokers = $5, format = $6, mode = $7, options = $8,
           start_from = $9, csv_positions = $10, default_timezone = $11, search_path = $12,
-          filter_search_path = $13, then_search_path = $14)",
+          filter_search_path = $13, then_search_path = $14, profile = $15)",
         stream.name, stream.owner, stream.topic, stream.target, stream.brokers, name_of(stream.format),
         name_of(stream.mode), pg::Jsonb{stream.options}, stream.start_from, stream.csv_positions,
-        stream.default_timezone, stream.search_path, stream.filter_search_path, stream.then_search_path);
+        stream.default_timezone, stream.search_path, stream.filter_search_path, stream.then_search_path,
+        stream.profile);
   save_mapping(stream);
   grant_owner_rights(stream.owner);
   if (before && before->owner != stream.owner) release_owner_rights(before->owner);

@@ -17,6 +17,7 @@ struct Stream {
   std::string topic;
   Oid target = InvalidOid;  // Invalid once it has been dropped.
   std::optional<std::string> brokers;
+  std::optional<std::string> profile;
   Format format = Format::Json;
   Mode mode = Mode::Insert;
   std::string options = "{}";
@@ -47,6 +48,8 @@ std::vector<DroppedTarget> dropped_targets();
 std::optional<Stream> find_stream(const std::string& name);
 std::vector<std::string> stream_names();
 std::vector<std::string> streams_into(Oid target);
+std::vector<std::string> streams_owned_by(Oid role);
+std::vector<std::string> streams_using(const std::string& profile);
 
 // For the caller's own streams: another's is an error. The locking ones lock it until the transaction ends.
 Stream own_stream(const std::string& name);

@@ -71,6 +71,7 @@ Client::Client(const Properties& properties)
   Conf conf = make_conf(properties);
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  rd_kafka_conf_set_stats_cb(conf.get(), on_statistics);
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
 
   ErrorText cause{};
@@ -99,6 +100,11 @@ void Client::serve_events() {
 std::vector<std::string> Client::take_debug_lines() {
   const std::lock_guard lock(mutex_);
   return std::exchange(debug_lines_, {});
+}
+
+std::string Client::take_statistics() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(statistics_, {});
 }
 
 std::optional<std::chrono::steady_clock::duration> Client::time_disconnected() const {
@@ -139,6 +145,17 @@ void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void
   } catch (const std::bad_alloc&) {
     client.last_cause_.clear();
   }
+}
+
+int Client::on_statistics(rd_kafka_t* /*handle*/, char* json, size_t length, void* self) noexcept {
+  auto& client = *static_cast<Client*>(self);
+  const std::lock_guard lock(client.mutex_);
+  try {
+    client.statistics_.assign(json, length);
+  } catch (const std::bad_alloc&) {
+    client.statistics_.clear();
+  }
+  return 0;
 }
 
 void Client::on_log(const rd_kafka_t* handle, int /*level*/, const char* facility,

@@ -27,6 +27,8 @@ class Client : public std::enable_shared_from_this<Client> {
   // Takes in the library's errors and log lines. Call it whenever the process is woken.
   void serve_events();
   std::vector<std::string> take_debug_lines();
+  // Its statistics as JSON, if there are new ones. They need statistics.interval.ms.
+  std::string take_statistics();
 
   // How long ago every connection was lost, if no request has been answered since.
   std::optional<std::chrono::steady_clock::duration> time_disconnected() const;
@@ -39,6 +41,7 @@ class Client : public std::enable_shared_from_this<Client> {
   explicit Client(const Properties& properties);
 
   static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self) noexcept;
+  static int on_statistics(rd_kafka_t* handle, char* json, size_t length, void* self) noexcept;
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) noexcept;
 
   const std::string brokers_;
@@ -51,6 +54,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::string last_cause_;
   std::optional<std::chrono::steady_clock::time_point> disconnected_at_;
   std::vector<std::string> debug_lines_;
+  std::string statistics_;
 };
 
 }  // namespace kafka_stream::kafka

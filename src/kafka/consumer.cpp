@@ -84,9 +84,4 @@ Survey Consumer::unread(const Survey& survey) const {
   return behind;
 }
 
-bool Consumer::is_caught_up(const Partition& partition, const Bounds& bounds) const {
-  const auto found = released_to_.find(partition);
-  return found != released_to_.end() && found->second.next_offset >= bounds.newest;
-}
-
 }  // namespace kafka_stream::kafka

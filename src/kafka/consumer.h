@@ -45,7 +45,6 @@ class Consumer {
   size_t bytes_per_message() const;
   // The partitions in which the survey shows messages beyond those gathered.
   Survey unread(const Survey& survey) const;
-  bool is_caught_up(const Partition& partition, const Bounds& bounds) const;
 
  private:
   Reader reader_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kafka/groups.h"
 #include "kafka/survey.h"
 
 namespace kafka_stream::kafka {
@@ -10,7 +11,7 @@ namespace {
 Error invalid_position(std::string_view text) {
   return Error(sqlstate::invalid_parameter, concat("invalid position ", in_quotes(text)))
       .with_hint(
-          R"(Give "earliest", "latest", a time with a zone such as "2026-08-28T10:00:00Z", or partitions )"
+          R"(Give "earliest", "latest", a time with a zone such as "2026-08-28T10:00:00Z", "group:NAME", or partitions )"
           R"(and offsets such as "0:100,1:200".)");
 }
 
@@ -18,6 +19,31 @@ Error invalid_position(std::string_view text) {
 bool looks_like_time(std::string_view text) {
   return text.size() >= 10 && parse_integer<uint16_t>(text.substr(0, 4)) && text[4] == '-' &&
          text[7] == '-' && (text.size() == 10 || text[10] == ' ' || text[10] == 'T' || text[10] == 't');
+}
+
+constexpr std::string_view group_prefix = "group:";
+
+// "group:0:100" is an offset in a topic named group.
+bool is_group(std::string_view text) {
+  const std::vector<std::string_view> parts = split(split(text, ',').front(), ':');
+  const bool is_offset =
+      parts.size() == 3 && parse_integer<int32_t>(parts[1]) && parse_integer<int64_t>(parts[2]);
+  return lower_ascii(text).starts_with(group_prefix) && !is_offset;
+}
+
+Offsets group_offsets(Client& client, const std::string& group, const Survey& survey) {
+  check_group_is_idle(client, group, survey);
+  Offsets offsets = committed_offsets(client, survey);
+  for (const auto& entry : survey) {
+    const Bounds bounds = bounds_of(survey, entry.first);
+    if (offsets.try_emplace(entry.first, bounds.oldest).second && bounds.oldest < bounds.newest) {
+      throw Error(sqlstate::invalid_parameter,
+                  concat("consumer group ", in_quotes(group), " has no committed offset for ",
+                         entry.first.describe()))
+          .with_hint(R"(Check the group's name, or give the offsets yourself, as in "0:100,1:200".)");
+    }
+  }
+  return check_offsets(offsets, survey_bounds(client, survey));
 }
 
 Offsets parse_offsets(std::string_view text) {
@@ -54,6 +80,10 @@ Position parse_position(std::string_view text, const std::function<int64_t(std::
     position.kind = Position::Kind::Earliest;
   } else if (word == "latest") {
     position.kind = Position::Kind::Latest;
+  } else if (is_group(text)) {
+    position.kind = Position::Kind::Group;
+    position.group = trim(text.substr(group_prefix.size()));
+    if (position.group.empty()) throw invalid_position(text);
   } else if (looks_like_time(text)) {
     position.kind = Position::Kind::Time;
     // Negative times mean other things to Kafka.
@@ -95,6 +125,7 @@ Offsets check_offsets(const Offsets& offsets, const Survey& survey) {
 
 Offsets resolve_position(Client& client, const Position& position, const Survey& survey) {
   if (position.kind == Position::Kind::Offsets) return check_offsets(position.offsets, survey);
+  if (position.kind == Position::Kind::Group) return group_offsets(client, position.group, survey);
   Offsets offsets;
   for (const auto& entry : survey) {
     const Bounds bounds = bounds_of(survey, entry.first);

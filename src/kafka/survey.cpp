@@ -11,18 +11,13 @@ constexpr size_t longest_topic_name = 249;
 
 // Kafka reads the "times" RD_KAFKA_OFFSET_BEGINNING and _END as the partition's bounds.
 Offsets list_offsets(Client& client, const std::map<Partition, int64_t>& times) {
-  Offsets offsets;
-  if (times.empty()) return offsets;
+  if (times.empty()) return {};
   const PartitionList list = to_list(times);
   const rd_kafka_resp_err_t code =
       rd_kafka_offsets_for_times(client.handle(), list.get(), request_timeout_ms);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
-  for (const rd_kafka_topic_partition_t& item : items_of(*list)) {
-    if (item.err != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(item.err);
-    offsets[{item.topic, item.partition}] = item.offset;
-  }
   client.note_answer();
-  return offsets;
+  return from_list(client, *list);
 }
 
 void fill_bound(Client& client, Survey& survey, int64_t which, int64_t Bounds::*bound) {
@@ -50,20 +45,20 @@ Error topic_error(const std::string& topic, rd_kafka_resp_err_t code) {
           concat("could not read topic ", in_quotes(topic), ": ", rd_kafka_err2str(code))};
 }
 
-void add_partitions(Client& client, const std::string& topic, Survey& survey) {
-  const Topic handle(rd_kafka_topic_new(client.handle(), topic.c_str(), nullptr));
-  if (!handle) throw topic_error(topic, rd_kafka_last_error());
+// Of one topic, or of all if it is null.
+void add_partitions(Client& client, rd_kafka_topic_t* topic, Survey& survey) {
   const rd_kafka_metadata_t* answer = nullptr;
   const rd_kafka_resp_err_t code =
-      rd_kafka_metadata(client.handle(), 0, handle.get(), &answer, request_timeout_ms);
+      rd_kafka_metadata(client.handle(), topic == nullptr ? 1 : 0, topic, &answer, request_timeout_ms);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
   const Metadata metadata(answer);
   client.note_answer();
-  if (metadata->topic_cnt != 1) throw topic_error(topic, RD_KAFKA_RESP_ERR__BAD_MSG);
-  const rd_kafka_metadata_topic_t& described = metadata->topics[0];
-  if (described.err != RD_KAFKA_RESP_ERR_NO_ERROR) throw topic_error(topic, described.err);
-  for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
-    survey[{topic, partition.id}] = partition.leader < 0 ? std::nullopt : std::optional(Bounds{});
+  for (const rd_kafka_metadata_topic_t& described : std::span(metadata->topics, metadata->topic_cnt)) {
+    if (topic != nullptr && described.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      throw topic_error(described.topic, described.err);
+    for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
+      survey[{described.topic, partition.id}] = partition.leader < 0 ? std::nullopt : std::optional(Bounds{});
+    }
   }
 }
 
@@ -82,12 +77,38 @@ std::vector<std::string> parse_topics(std::string_view topics) {
   return names;
 }
 
-Survey survey_topics(Client& client, const std::vector<std::string>& topics) {
+Survey list_partitions(Client& client, const std::vector<std::string>& topics) {
+  // Each request can have to wait for a fetch to time out, but a list of all topics can be long.
+  constexpr size_t most_asked_by_name = 4;
   Survey survey;
-  for (const std::string& topic : topics) add_partitions(client, topic, survey);
+  if (topics.empty() || topics.size() > most_asked_by_name) add_partitions(client, nullptr, survey);
+  for (const std::string& topic : topics) {
+    if (has_topic(survey, topic)) continue;
+    const Topic handle(rd_kafka_topic_new(client.handle(), topic.c_str(), nullptr));
+    if (!handle) throw topic_error(topic, rd_kafka_last_error());
+    add_partitions(client, handle.get(), survey);
+  }
+  return survey;
+}
+
+Survey survey_bounds(Client& client, Survey partitions) {
   // In this order, `oldest` cannot have passed `newest`.
-  fill_bound(client, survey, RD_KAFKA_OFFSET_BEGINNING, &Bounds::oldest);
-  return survey_newest(client, std::move(survey));
+  fill_bound(client, partitions, RD_KAFKA_OFFSET_BEGINNING, &Bounds::oldest);
+  return survey_newest(client, std::move(partitions));
+}
+
+bool has_topic(const Survey& survey, std::string_view topic) {
+  const auto found = survey.lower_bound({std::string(topic), 0});
+  return found != survey.end() && found->first.topic == topic;
+}
+
+Offsets from_list(const Client& client, const rd_kafka_topic_partition_list_t& list) {
+  Offsets offsets;
+  for (const rd_kafka_topic_partition_t& item : items_of(list)) {
+    if (item.err != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(item.err);
+    offsets[{item.topic, item.partition}] = item.offset;
+  }
+  return offsets;
 }
 
 Survey survey_newest(Client& client, Survey known) {

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
-  const Survey survey = survey_topics(client, {witness.partition.topic});
+  const Survey survey = survey_bounds(client, list_partitions(client, {witness.partition.topic}));
   const int64_t offset = witness.checkpoint.last_message.value_or(Fingerprint{}).offset;
   const Bounds bounds =
       survey.contains(witness.partition) ? survey.at(witness.partition).value_or(Bounds{}) : Bounds{};

@@ -7,6 +7,7 @@ extern "C" {
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "catalog/pg_foreign_data_wrapper.h"
+#include "catalog/pg_foreign_server.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -18,9 +19,11 @@ namespace kafka_stream::pg {
 #define member_can_set_role is_member_of_role
 #define DATABASE_OWNER_CHECK pg_database_ownercheck
 #define WRAPPER_ACL_CHECK pg_foreign_data_wrapper_aclcheck
+#define SERVER_ACL_CHECK pg_foreign_server_aclcheck
 #else
 #define DATABASE_OWNER_CHECK(...) object_ownercheck(DatabaseRelationId, __VA_ARGS__)
 #define WRAPPER_ACL_CHECK(...) object_aclcheck(ForeignDataWrapperRelationId, __VA_ARGS__)
+#define SERVER_ACL_CHECK(...) object_aclcheck(ForeignServerRelationId, __VA_ARGS__)
 #endif
 
 bool acts_for(Oid role) {
@@ -41,6 +44,10 @@ bool owns_database(Oid database) {
 
 bool may_use_wrapper(Oid role, Oid wrapper) {
   return call([&] { return WRAPPER_ACL_CHECK(wrapper, role, ACL_USAGE) == ACLCHECK_OK; });
+}
+
+bool may_use_server(Oid role, Oid server) {
+  return call([&] { return SERVER_ACL_CHECK(server, role, ACL_USAGE) == ACLCHECK_OK; });
 }
 
 bool may_insert(Oid role, Oid relation) {

@@ -11,6 +11,7 @@ bool can_become(Oid role);
 bool is_monitor();
 bool owns_database(Oid database);
 bool may_use_wrapper(Oid role, Oid wrapper);
+bool may_use_server(Oid role, Oid server);
 bool may_insert(Oid role, Oid relation);
 // Whether a background worker can connect as this role.
 bool may_run_worker(Oid role);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "catalog/controls.h"
+#include "catalog/profiles.h"
 #include "catalog/query.h"
 #include "catalog/streams.h"
 #include "pg/guard.h"
@@ -22,6 +23,7 @@ struct Announcement {
   Identity identity;
   int64 revision = 0;
   int task_count = 0;
+  bool exists = false;
 };
 
 struct Deferred {
@@ -36,8 +38,9 @@ Announcement read_announcement(const std::string& name) {
   if (!catalog::is_installed()) return announcement;
   const std::optional<catalog::Stream> stream = catalog::find_stream(name);
   const catalog::Control control = catalog::read_control(name);
+  announcement.exists = stream.has_value();
   if (!stream || !control.needs_worker()) return announcement;
-  announcement.identity.owner = stream->owner;
+  announcement.identity = identity_of(*stream);
   announcement.revision = control.revision;
   announcement.task_count = stream->spec().options.workers;
   return announcement;
@@ -66,6 +69,7 @@ void apply(Shared& shared, const Announcement& announcement) {
     task->set_state(TaskState::Starting);
     shared.wake_worker(task->worker);
   }
+  if (!announcement.exists) shared.forget_history(MyDatabaseId, announcement.stream);
   shared.wake_launcher();
 }
 
@@ -113,6 +117,11 @@ void defer(SubTransactionId made_in, std::function<void()> action) {
 }
 
 }  // namespace
+
+Identity identity_of(const catalog::Stream& stream) {
+  return {MyDatabaseId, stream.owner,
+          stream.profile ? catalog::profile_id(*stream.profile, true) : InvalidOid};
+}
 
 void announce_at_commit(const std::string& stream) {
   // Without the preload there is no one to tell, and the next start reads the catalog.

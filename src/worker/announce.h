@@ -5,8 +5,13 @@
 #include <functional>
 #include <string>
 
+#include "catalog/streams.h"
+#include "worker/shared.h"
+
 // Keeping shared memory in step with the catalog.
 namespace kafka_stream::worker {
+
+Identity identity_of(const catalog::Stream& stream);
 
 // Once the transaction commits, gives the stream the tasks that the catalog now calls for. The stream must be
 // locked: announcements are made before locks are released, and so in the order of their commits.

@@ -52,8 +52,8 @@ Clock::time_point Batcher::due_at(bool is_full) const {
   return is_full ? retry_at_ : std::max(retry_at_, last_commit_at_ + options_.batch_interval);
 }
 
-bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
-                   size_t row_bytes) {
+BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
+                          size_t row_bytes) {
   const std::string activity = pg::to_server_lossy(concat("loading stream ", in_quotes(assignment_.stream)));
   pgstat_report_activity(STATE_RUNNING, activity.c_str());
   const size_t count = std::min(consumer.messages().size(), pace_.limit(options_.batch_rows));
@@ -71,7 +71,7 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
     throw;
   } catch (const Blocked& blocked) {
     retry_after(blocked);
-    return true;
+    return {};
   } catch (...) {
     Error error = current_error();
     if (fault_in_write(error) != Fault::Environment && ++unknown_errors_in_a_row_ >= tries_before_failing) {
@@ -84,7 +84,7 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
     pace_.note_failure(count);
     retry_after(error);
     if (has_started_ && !has_survived_) mark_start(true);
-    return error.sqlstate != sqlstate::serialization_failure;
+    return {.consumer_is_stale = error.sqlstate == sqlstate::serialization_failure};
   }
 
   const WriteOutcome& outcome = result.outcome;
@@ -93,19 +93,20 @@ bool Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherL
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) novelty_.note_batch(outcome.has_met_stored_key);
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
+  BatchReport report{.rows = result.rows};
+  for (const Message& message : consumer.messages().first(outcome.done)) {
+    report.bytes += static_cast<int64_t>(message.key.value_or("").size() + message.value.value_or("").size());
+  }
   consumer.release(outcome.done, result.advances);
-  assignment_.report([&](Shared& /*shared*/, TaskSlot& task) {
-    task.rate.add(result.rows, GetCurrentTimestamp());
-    task.set_blockers({});
-  });
+  assignment_.report([](Shared& /*shared*/, TaskSlot& task) { task.set_blockers({}); });
   if (outcome.stop != WriteOutcome::Stop::None) {
     stop_at(consumer.messages().front(), outcome);
-    return true;
+    return report;
   }
   if (outcome.done < count) pace_.note_cut_short(outcome.done);
   pace_.note_success(outcome.done, last_write_time_, options_.batch_timeout);
   health_.note_success(Health::Part::Batch);
-  return true;
+  return report;
 }
 
 void Batcher::mark_start(bool is_finished) {

@@ -11,6 +11,12 @@
 
 namespace kafka_stream::worker {
 
+struct BatchReport {
+  int64_t rows = 0;
+  int64_t bytes = 0;
+  bool consumer_is_stale = false;  // It may no longer agree with the stored offsets.
+};
+
 // Decides when a task's batches are due and how large they are, commits them, and answers their errors.
 class Batcher {
  public:
@@ -20,10 +26,10 @@ class Batcher {
   kafka::GatherLimits limits(size_t byte_budget) const;
   Clock::time_point due_at(bool is_full) const;
 
-  // Tries one batch, and meanwhile gathers the next if `read_ahead` has its limits. Returns false if the
-  // consumer may no longer agree with the stored offsets. Throws Failed or Superseded.
-  bool load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
-            size_t row_bytes);
+  // Tries one batch, and meanwhile gathers the next if `read_ahead` has its limits.
+  // Throws Failed or Superseded.
+  BatchReport load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
+                   size_t row_bytes);
 
  private:
   void mark_start(bool is_finished);

@@ -7,6 +7,7 @@
 #include "catalog/offsets.h"
 #include "kafka/survey.h"
 #include "pg/guard.h"
+#include "worker/client_stats.h"
 
 extern "C" {
 #include "utils/timestamp.h"
@@ -21,7 +22,7 @@ using kafka::DataLoss;
 // A running stream learns of new messages by reading them. Its surveys are for new partitions and outages.
 constexpr auto survey_period_running = 5s;
 constexpr auto survey_period_paused = 2s;
-constexpr auto verification_period = 10s;
+constexpr auto survey_period_of_pattern = 10s;
 constexpr auto request_poll_period = 250ms;
 constexpr auto time_to_find_accepted_losses = 1min;
 
@@ -43,71 +44,91 @@ Failed failure_from(const DataLoss& loss) {
 
 }  // namespace
 
-Link::Link(const Assignment& assignment, const kafka::Properties& tuning, LossMemory& losses)
+Link::Link(const Assignment& assignment, kafka::Properties tuning, LossMemory& losses)
     : assignment_(assignment), losses_(losses) {
-  std::optional<kafka::Position> start;
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
-    source_.emplace(stream);
+    source_ = std::make_unique<catalog::Source>(stream);
     options_ = stream.spec().options;
     is_paused_ = control.wanted == catalog::Wanted::Paused;
-    if (stream.start_from) start = catalog::parse_position(*stream.start_from);
-    client_ = source_->connect(tuning);
+    if (stream.start_from) start_from_ = catalog::parse_position(*stream.start_from);
   });
-  opening_.emplace(client_, [source = *source_, start](kafka::Client& client) {
-    Opening opening{source.survey(client), {}};
-    if (start) opening.starts = catalog::resolve_start(client, *start, opening.survey);
-    return opening;
-  });
+  tuning["statistics.interval.ms"] = "5000";
+  if (options_.consumer_group) tuning["group.id"] = *options_.consumer_group;
+  client_ = source_->connect(tuning);
+  full_survey_.emplace(*source_, client_);
 }
 
 Clock::time_point Link::step() {
+  relay_client_news();
+  if (recovery_) {
+    if (const std::optional<kafka::Offsets> resume_at = recovery_->poll()) record_gaps(*resume_at);
+  } else if (!is_open_) {
+    step_opening();
+  }
+  if (is_open_) keep_surveying();
+  if (is_open_ && mirror_) mirror_->step(checkpoints());
+  if (is_open_ && verifier_) {
+    if (std::vector<DataLoss> losses = verifier_->step(checkpoints()); !losses.empty())
+      handle_losses(std::move(losses));
+  }
+  const bool is_waiting =
+      !is_open_ || full_survey_ || newest_survey_ || (verifier_ && verifier_->is_waiting());
+  return is_waiting ? Clock::now() + request_poll_period : full_survey_due_;
+}
+
+void Link::relay_client_news() {
   client_->serve_events();
   for (const std::string& line : client_->take_debug_lines()) {
     pg::report(LOG, concat("Kafka stream ", in_quotes(assignment_.stream), ": librdkafka: ", line));
   }
-  if (opening_) {
-    if (const std::optional<Opening> opening = opening_->poll()) {
-      opening_.reset();
-      open(*opening);
-    }
-  } else if (recovery_) {
-    if (const std::optional<kafka::Offsets> resume_at = recovery_->poll()) record_gaps(*resume_at);
+  if (const std::string statistics = client_->take_statistics(); !statistics.empty()) {
+    const std::string summary = summarise_client_stats(statistics, longest_client_stats);
+    assignment_.report([&](Shared& /*shared*/, TaskSlot& task) { task.client_stats.assign(summary); });
   }
-  if (is_open_) keep_surveying();
-  if (is_open_) keep_verifying();
-  return is_open_ && !next_survey_ && !verification_ ? full_survey_due_ : Clock::now() + request_poll_period;
 }
 
-void Link::open(const Opening& opening) {
-  survey_ = my_share(opening.survey);
-  const kafka::Checkpoints checkpoints = settle_offsets(opening);
-  if (!is_paused_) {
-    if (std::vector<DataLoss> losses = find_losses(checkpoints, survey_); !losses.empty()) {
+void Link::step_opening() {
+  if (full_survey_) {
+    const std::optional<kafka::Survey> survey = full_survey_->poll();
+    if (!survey) return;
+    full_survey_.reset();
+    survey_ = my_share(*survey);
+    if (!start_from_) return open({});
+    starts_ = catalog::request_position(*source_, client_, *start_from_, *survey, true);
+  }
+  if (const std::optional<kafka::Offsets> starts = starts_ ? starts_->poll() : std::nullopt) {
+    starts_.reset();
+    open(*starts);
+  }
+}
+
+void Link::open(const kafka::Offsets& starts) {
+  const kafka::Checkpoints stored = settle_offsets(starts);
+  if (is_paused_) {
+    paused_at_ = stored;
+  } else {
+    if (std::vector<DataLoss> losses = find_losses(stored, survey_); !losses.empty()) {
       // One broker's stale view, or a predecessor's last commit, can look like a loss for a moment.
       if (!std::exchange(losses_.is_suspected, true))
         throw Error(sqlstate::wrong_state, losses.front().describe());
       return handle_losses(std::move(losses));
     }
     losses_.is_suspected = false;
-    consumer_.emplace(client_, checkpoints, survey_);
-    std::erase_if(losses_.witnesses,
-                  [&](const auto& entry) { return !checkpoints.contains(entry.second.partition); });
-    // The last link may have ended before it could check its witnesses.
-    if (losses_.witnesses.empty()) verified_to_ = checkpoints;
-    note_progress();
+    consumer_.emplace(client_, stored, survey_);
+    verifier_.emplace(*source_, losses_.witnesses, stored);
   }
+  if (options_.consumer_group) mirror_.emplace(assignment_, *options_.consumer_group, client_);
   is_open_ = true;
   opened_at_ = Clock::now();
-  verification_due_ = opened_at_ + survey_period_running;
-  full_survey_due_ = Clock::now() + (is_paused_ ? survey_period_paused : survey_period_running);
-  report_bounds();
+  full_survey_due_ = opened_at_ + survey_period();
+  report_progress(0, 0);
 }
 
-kafka::Checkpoints Link::settle_offsets(const Opening& opening) {
-  kafka::Checkpoints checkpoints;
+kafka::Checkpoints Link::settle_offsets(const kafka::Offsets& starts) {
+  kafka::Checkpoints mine;
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& /*control*/) {
     if (stream.start_from && catalog::claim_start_from(stream.name))
-      catalog::add_offsets(stream.name, opening.starts);
+      catalog::add_offsets(stream.name, starts);
     const catalog::StoredOffsets known = catalog::read_offsets(stream.name);
     kafka::Offsets added;
     for (const auto& [partition, bounds] : survey_) {
@@ -121,14 +142,23 @@ kafka::Checkpoints Link::settle_offsets(const Opening& opening) {
     catalog::add_offsets(stream.name, added);
     for (const auto& [partition, stored] : catalog::read_offsets(stream.name)) {
       if (!stored.selected || !source_->selects(partition) || !is_mine(partition)) continue;
-      checkpoints[partition] = stored.checkpoint;
+      // Topics come and go under a pattern. If this one comes back, its offsets will show that it was
+      // replaced.
+      if (source_->has_pattern() && !has_topic(survey_, partition.topic)) {
+        catalog::set_selected(stream.name, partition, false);
+        catalog::record_event(stream.name, "gap",
+                              concat(partition.describe(), " no longer exists; it was read up to offset ",
+                                     stored.checkpoint.next_offset));
+        continue;
+      }
+      mine[partition] = stored.checkpoint;
       if (!stored.skip_loss) continue;
       catalog::disallow_loss(stream.name, partition);
       losses_.accepted.insert(partition);
       losses_.accepted_until = Clock::now() + time_to_find_accepted_losses;
     }
   });
-  return checkpoints;
+  return mine;
 }
 
 void Link::handle_losses(std::vector<DataLoss> losses) {
@@ -169,64 +199,67 @@ void Link::record_gaps(const kafka::Offsets& resume_at) {
 }
 
 void Link::keep_surveying() {
-  if (next_survey_) {
-    const std::optional<kafka::Survey> survey = next_survey_->poll();
-    if (!survey) return;
-    next_survey_.reset();
-    accept_survey(*survey);
+  if (const std::optional<kafka::Survey> survey = newest_survey_ ? newest_survey_->poll() : std::nullopt) {
+    newest_survey_.reset();
+    for (const auto& [partition, bounds] : *survey) survey_[partition] = bounds;
+    report_progress(0, 0);
   }
-  if (Clock::now() >= full_survey_due_ || client_->time_disconnected()) {
-    full_survey_due_ = Clock::now() + (is_paused_ ? survey_period_paused : survey_period_running);
-    next_survey_is_full_ = true;
-    next_survey_.emplace(client_,
-                         [source = *source_](kafka::Client& client) { return source.survey(client); });
-  } else if (wants_newest_) {
-    encourage_fetching();
+  if (wants_newest_) encourage_fetching();
+  if (const std::optional<kafka::Survey> survey = full_survey_ ? full_survey_->poll() : std::nullopt) {
+    full_survey_.reset();
+    accept_full_survey(my_share(*survey));
+  }
+  if (!full_survey_ && (Clock::now() >= full_survey_due_ || client_->time_disconnected())) {
+    full_survey_due_ = Clock::now() + survey_period();
+    full_survey_.emplace(*source_, client_);
   }
 }
 
 void Link::encourage_fetching() {
-  wants_newest_ = next_survey_.has_value();
+  wants_newest_ = newest_survey_.has_value();
   if (wants_newest_ || !consumer_) return;
   // A leader with nothing to send answers only after its fetch has timed out, so ask just the busy ones.
   kafka::Survey busy = consumer_->unread(survey_);
-  next_survey_is_full_ = false;
-  next_survey_.emplace(client_, [asked = busy.empty() ? survey_ : std::move(busy)](kafka::Client& client) {
+  newest_survey_.emplace(client_, [asked = busy.empty() ? survey_ : std::move(busy)](kafka::Client& client) {
     return survey_newest(client, asked);
   });
 }
 
-void Link::note_progress() {
-  if (consumer_) losses_.witnesses.merge(kafka::witnesses_of(consumer_->checkpoints()));
+void Link::accept_full_survey(const kafka::Survey& survey) {
+  const auto same_partition = [](const auto& left, const auto& right) { return left.first == right.first; };
+  is_spent_ = !std::equal(survey.begin(), survey.end(), survey_.begin(), survey_.end(), same_partition);
+  if (is_spent_) return;
+  survey_ = survey;
+  report_progress(0, 0);
+  // This is how a task notices a changed profile, a revoked privilege or a dropped extension.
+  try {
+    assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& /*control*/) {
+      is_spent_ = !catalog::Source(stream).connects_like(*source_);
+    });
+  } catch (const Blocked&) {
+    // Whoever is changing the stream will announce it.
+  }
 }
 
-// If a topic is recreated and refilled between two fetches, librdkafka reads on from the old offsets and says
-// nothing. So every so often, a second client looks for a message that was loaded before the last such look.
-void Link::keep_verifying() {
-  if (!consumer_) return;
-  if (!verification_) {
-    if (Clock::now() < verification_due_) return;
-    verification_due_ = Clock::now() + verification_period;
-    next_witnesses_ = kafka::witnesses_of(consumer_->checkpoints());
-    if (consumer_->checkpoints() == verified_to_) return;
-    verified_to_ = consumer_->checkpoints();
-    verification_.emplace(
-        source_->connect(kafka::witness_tuning()),
-        [witnesses = losses_.witnesses](kafka::Client& client) { return call_witnesses(client, witnesses); });
-  }
-  std::optional<std::vector<DataLoss>> losses = verification_->poll();
-  if (!losses) return;
-  verification_.reset();
-  if (losses->empty()) {
-    losses_.witnesses = next_witnesses_;
-    return;
-  }
-  for (DataLoss& loss : *losses) {
-    const kafka::Checkpoint& current = consumer_->checkpoints().at(loss.partition);
-    if (current != loss.checkpoint) loss.kind = DataLoss::Kind::ReadAcross;
-    loss.checkpoint.next_offset = current.next_offset;
-  }
-  handle_losses(std::move(*losses));
+void Link::report_progress(int64_t rows, int64_t bytes) const {
+  const TimestampTz now = GetCurrentTimestamp();
+  assignment_.report([&](Shared& shared, TaskSlot& task) {
+    const bool is_known = !leaderless_partition();
+    if (!is_known) shared.forget_partitions(task);
+    int64 lag = 0;
+    for (const auto& [partition, bounds] : survey_) {
+      const auto stored = checkpoints().find(partition);
+      if (!bounds || stored == checkpoints().end()) continue;
+      PartitionSlot* slot = shared.partition(MyDatabaseId, assignment_.stream, partition, true);
+      if (slot == nullptr) continue;
+      slot->task = assignment_.slot;
+      slot->bounds = *bounds;
+      lag += std::max<int64>(bounds->newest - stored->second.next_offset, 0);
+      if (stored->second.next_offset >= bounds->newest) slot->caught_up_at = now;
+    }
+    task.lag = is_known ? std::optional(lag) : std::nullopt;
+    shared.note_load(task, rows, bytes, now);
+  });
 }
 
 std::optional<kafka::Partition> Link::leaderless_partition() const {
@@ -236,39 +269,9 @@ std::optional<kafka::Partition> Link::leaderless_partition() const {
   return std::nullopt;
 }
 
-void Link::accept_survey(const kafka::Survey& survey) {
-  const kafka::Survey mine = my_share(survey);
-  if (next_survey_is_full_) {
-    const auto same_partition = [](const auto& left, const auto& right) { return left.first == right.first; };
-    is_spent_ = !std::equal(mine.begin(), mine.end(), survey_.begin(), survey_.end(), same_partition);
-    if (is_spent_) return;
-    // An idle task would not otherwise notice a dropped extension or a revoked privilege.
-    try {
-      assignment_.transact([](const catalog::Stream& stream, const catalog::Control& /*control*/) {
-        const catalog::Source still_allowed(stream);
-      });
-    } catch (const Blocked&) {
-      // Whoever is changing the stream will announce it.
-    }
-  }
-  for (const auto& [partition, bounds] : mine) survey_[partition] = bounds;
-  report_bounds();
-}
-
-void Link::report_bounds() const {
-  const TimestampTz now = GetCurrentTimestamp();
-  assignment_.report([&](Shared& shared, TaskSlot& task) {
-    task.rate.add(0, now);
-    if (leaderless_partition()) shared.forget_partitions(task);
-    for (const auto& [partition, bounds] : survey_) {
-      PartitionSlot* slot =
-          bounds ? shared.partition(MyDatabaseId, assignment_.stream, partition, true) : nullptr;
-      if (slot == nullptr) continue;
-      slot->task = assignment_.slot;
-      slot->bounds = *bounds;
-      if (consumer_ && consumer_->is_caught_up(partition, *bounds)) slot->caught_up_at = now;
-    }
-  });
+Clock::duration Link::survey_period() const {
+  if (is_paused_) return survey_period_paused;
+  return source_->has_pattern() ? survey_period_of_pattern : survey_period_running;
 }
 
 bool Link::is_behind() const {

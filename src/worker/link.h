@@ -10,8 +10,9 @@
 #include "kafka/consumer.h"
 #include "kafka/data_loss.h"
 #include "kafka/request.h"
-#include "kafka/witness.h"
 #include "worker/assignment.h"
+#include "worker/mirror.h"
+#include "worker/verifier.h"
 
 namespace kafka_stream::worker {
 
@@ -22,7 +23,7 @@ struct LossMemory {
   std::set<kafka::Partition> accepted;
   Clock::time_point accepted_until;
   // For each topic, a message that was loaded since the topic was last known to be the same one.
-  std::map<std::string, kafka::Witness> witnesses;
+  Witnesses witnesses;
 };
 
 // A task's connection to Kafka, from the first survey to reading. It never waits for the network.
@@ -34,7 +35,7 @@ struct LossMemory {
 // the stored offsets and checks them against Kafka.
 class Link {
  public:
-  Link(const Assignment& assignment, const kafka::Properties& tuning, LossMemory& losses);
+  Link(const Assignment& assignment, kafka::Properties tuning, LossMemory& losses);
 
   // Returns when it next needs a step, if nothing wakes the process before.
   Clock::time_point step();
@@ -51,36 +52,34 @@ class Link {
   // it is emptied at once, unless some request wakes the broker's thread. This sends one.
   void encourage_fetching();
 
-  // Call after releasing messages.
-  void note_progress();
+  // Tells status how far the task is, and what it has loaded since it last did.
+  void report_progress(int64_t rows, int64_t bytes) const;
 
   // Fails the stream, or starts to recover, as its options say.
   void handle_losses(std::vector<kafka::DataLoss> losses);
 
  private:
-  struct Opening {
-    kafka::Survey survey;
-    kafka::Offsets starts;  // If the stream's start_from was still to be resolved.
-  };
-
-  void open(const Opening& opening);
-  kafka::Checkpoints settle_offsets(const Opening& opening);
+  void step_opening();
+  void open(const kafka::Offsets& starts);
+  kafka::Checkpoints settle_offsets(const kafka::Offsets& starts);
   void record_gaps(const kafka::Offsets& resume_at);
   void keep_surveying();
-  void keep_verifying();
-  void report_bounds() const;
-  void accept_survey(const kafka::Survey& survey);
+  void accept_full_survey(const kafka::Survey& survey);
+  void relay_client_news();
+  const kafka::Checkpoints& checkpoints() const { return consumer_ ? consumer_->checkpoints() : paused_at_; }
+  Clock::duration survey_period() const;
   bool is_mine(const kafka::Partition& partition) const;
   kafka::Survey my_share(kafka::Survey survey) const;
 
   const Assignment& assignment_;
   LossMemory& losses_;
-  std::optional<catalog::Source> source_;
+  std::unique_ptr<catalog::Source> source_;
   Options options_;
   bool is_paused_ = false;
+  std::optional<kafka::Position> start_from_;
   std::shared_ptr<kafka::Client> client_;
 
-  std::optional<kafka::Request<Opening>> opening_;
+  std::optional<kafka::Request<kafka::Offsets>> starts_;
   std::vector<kafka::DataLoss> recovering_from_;
   std::optional<kafka::Request<kafka::Offsets>> recovery_;
   bool is_open_ = false;
@@ -88,16 +87,15 @@ class Link {
   bool is_spent_ = false;
 
   kafka::Survey survey_;
-  std::optional<kafka::Request<kafka::Survey>> next_survey_;
-  bool next_survey_is_full_ = false;
-  bool wants_newest_ = false;
+  std::optional<catalog::Surveyor> full_survey_;
   Clock::time_point full_survey_due_;
-  std::optional<kafka::Consumer> consumer_;
+  std::optional<kafka::Request<kafka::Survey>> newest_survey_;
+  bool wants_newest_ = false;
 
-  std::optional<kafka::Request<std::vector<kafka::DataLoss>>> verification_;
-  std::map<std::string, kafka::Witness> next_witnesses_;
-  kafka::Checkpoints verified_to_;
-  Clock::time_point verification_due_;
+  kafka::Checkpoints paused_at_;
+  std::optional<kafka::Consumer> consumer_;
+  std::optional<Verifier> verifier_;
+  std::optional<Mirror> mirror_;
 };
 
 }  // namespace kafka_stream::worker

@@ -8,6 +8,63 @@ extern "C" {
 }
 
 namespace kafka_stream::worker {
+namespace {
+
+LiveWorker describe(const WorkerSlot& slot) {
+  LiveWorker worker{slot.pid, slot.identity.owner, {}, slot.launched_at, slot.last_poll_at, {}, {}, 0, {}};
+  // A name that was cut short has no zero after it.
+  for (std::string_view rest = slot.streams.view(); rest.find('\0') != std::string_view::npos;) {
+    rest.remove_prefix(worker.streams.emplace_back(rest.substr(0, rest.find('\0'))).size() + 1);
+  }
+  return worker;
+}
+
+}  // namespace
+
+std::vector<LiveWorker> live_workers() {
+  std::vector<LiveWorker> workers;
+  const TimestampTz now = GetCurrentTimestamp();
+  with_shared([&](Shared& shared) {
+    for (const ExitedWorker& record : shared.exited_workers) {
+      if (record.worker.identity.database != MyDatabaseId) continue;
+      LiveWorker& worker = workers.emplace_back(describe(record.worker));
+      worker.exited_at = record.exited_at;
+      worker.exit_reason = record.reason;
+    }
+    for (int index = 0; index < config::most_workers; ++index) {
+      const WorkerSlot& slot = shared.workers.at(index);
+      if (slot.identity.database != MyDatabaseId || slot.pid == 0) continue;
+      LiveWorker& worker = workers.emplace_back(describe(slot));
+      worker.streams.clear();
+      for (const TaskSlot& task : shared.tasks()) {
+        if (task.worker != index) continue;
+        const std::string stream(task.stream.view());
+        if (std::count(worker.streams.begin(), worker.streams.end(), stream) == 0)
+          worker.streams.push_back(stream);
+        worker.rows_per_second += task.rate.per_second(now);
+        if (!task.client_stats.view().empty()) worker.client_stats[stream] = task.client_stats.view();
+      }
+    }
+  });
+  return workers;
+}
+
+void forget_exited_worker(int pid) {
+  with_shared([&](Shared& shared) {
+    for (ExitedWorker& record : shared.exited_workers) {
+      if (record.worker.identity.database == MyDatabaseId && record.worker.pid == pid) record = {};
+    }
+  });
+}
+
+std::vector<History::Period> live_throughput(const std::string& stream) {
+  std::vector<History::Period> periods;
+  with_shared([&](Shared& shared) {
+    if (const History* history = shared.history(MyDatabaseId, stream, false))
+      periods = history->periods(GetCurrentTimestamp());
+  });
+  return periods;
+}
 
 std::map<std::string, LiveStream> live_streams() {
   std::map<std::string, LiveStream> streams;
@@ -50,8 +107,7 @@ std::string_view name_of(TaskState state) {
   return names.at(static_cast<size_t>(state));
 }
 
-std::optional<std::string> find_worker_shortage(Oid owner) {
-  const Identity identity{MyDatabaseId, owner};
+std::optional<std::string> find_worker_shortage(const Identity& identity) {
   std::set<Identity> others;
   bool has_worker = false;
   with_shared([&](Shared& shared) {
@@ -69,7 +125,8 @@ std::optional<std::string> find_worker_shortage(Oid owner) {
 std::string explain_waiting() {
   if (!config::enabled) return "kafka_stream.enabled is off";
   return concat(
-      "no worker is free. Each database and owner needs one of its own: raise kafka_stream.max_workers (",
+      "no worker is free. Each database, owner and profile needs one of its own: raise "
+      "kafka_stream.max_workers (",
       config::max_workers, ") or max_worker_processes (", max_worker_processes, ")");
 }
 

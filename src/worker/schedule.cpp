@@ -123,7 +123,9 @@ void schedule(Shared& shared, int capacity, TimestampTz now, const std::function
   for (Group& group : groups) {
     for (; group.workers.size() < group.due && in_use < capacity; ++in_use) {
       auto* slot = std::find_if_not(slots.begin(), slots.end(), std::mem_fn(&WorkerSlot::in_use));
-      *slot = {.identity = group.identity, .launch = ++shared.launches, .launched_at = now};
+      slot->identity = group.identity;
+      slot->launch = ++shared.launches;
+      slot->launched_at = now;
       const int worker = static_cast<int>(slot - slots.begin());
       if (!start(worker)) {
         *slot = {};

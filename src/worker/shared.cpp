@@ -19,7 +19,16 @@ namespace {
 constexpr long most_partitions = 32768;
 constexpr const char* shared_name = "kafka_stream";
 
+constexpr size_t most_histories = 1024;
+
+// These are left as the zeros that new shared memory has, so that the unused ones take no RAM.
+struct Histories {
+  std::array<std::pair<Oid, uint64>, most_histories> owners;
+  std::array<History, most_histories> histories;
+};
+
 Shared* shared = nullptr;
+Histories* histories = nullptr;
 HTAB* partitions = nullptr;
 LWLock* lock = nullptr;
 
@@ -28,7 +37,8 @@ shmem_startup_hook_type previous_startup_hook = nullptr;
 
 void reserve() {
   if (previous_request_hook != nullptr) previous_request_hook();
-  RequestAddinShmemSpace(sizeof(Shared) + hash_estimate_size(most_partitions, sizeof(PartitionSlot)));
+  RequestAddinShmemSpace(sizeof(Shared) + sizeof(Histories) +
+                         hash_estimate_size(most_partitions, sizeof(PartitionSlot)));
   RequestNamedLWLockTranche(shared_name, 1);
 }
 
@@ -38,6 +48,7 @@ void attach() {
   bool found = false;
   void* memory = ShmemInitStruct(shared_name, sizeof(Shared), &found);
   shared = found ? static_cast<Shared*>(memory) : new (memory) Shared();
+  histories = static_cast<Histories*>(ShmemInitStruct("kafka_stream histories", sizeof(Histories), &found));
   HASHCTL layout{};
   layout.keysize = sizeof(PartitionSlot::Key);
   layout.entrysize = sizeof(PartitionSlot);
@@ -101,6 +112,7 @@ void Shared::assign(TaskSlot& task, int worker) {
   ++task.turn;
   task.blocked_by = {};
   task.rate = {};
+  task.client_stats.assign("");
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): having a Shared is having the lock.
@@ -116,7 +128,42 @@ PartitionSlot* Shared::partition(Oid database, std::string_view stream, const ka
   return slot;
 }
 
-void Shared::forget_partitions(const TaskSlot& task) {
+void Shared::note_load(TaskSlot& task, int64 rows, int64 bytes, TimestampTz now) {
+  task.rate.add(rows, now);
+  std::optional<int64> lag = 0;
+  for (const TaskSlot* part :
+       task.count == 1 ? std::vector{&task} : tasks_of(task.identity.database, task.stream.view())) {
+    lag = lag && part->lag ? std::optional(*lag + *part->lag) : std::nullopt;
+  }
+  history(task.identity.database, task.stream.view(), true)->add(now, rows, bytes, lag);
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+History* Shared::history(Oid database, std::string_view stream, bool add) {
+  auto& [owners, all] = *histories;
+  const std::pair<Oid, uint64> owner{database, std::hash<std::string_view>()(stream)};
+  size_t index = std::find(owners.begin(), owners.end(), owner) - owners.begin();
+  if (index < most_histories) return &all.at(index);
+  if (!add) return nullptr;
+  index = std::find(owners.begin(), owners.end(), std::pair<Oid, uint64>()) - owners.begin();
+  if (index == most_histories) {
+    index = std::min_element(all.begin(), all.end(),
+                             [](const History& left, const History& right) {
+                               return left.last_period() < right.last_period();
+                             }) -
+            all.begin();
+  }
+  owners.at(index) = owner;
+  return &(all.at(index) = {});
+}
+
+void Shared::forget_history(Oid database, std::string_view stream) {
+  if (const History* found = history(database, stream, false))
+    histories->owners.at(found - histories->histories.data()) = {};
+}
+
+void Shared::forget_partitions(TaskSlot& task) {
+  task.lag.reset();
   HASH_SEQ_STATUS scan;
   hash_seq_init(&scan, partitions);
   while (auto* slot = static_cast<PartitionSlot*>(hash_seq_search(&scan))) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "kafka/partition.h"
 #include "worker/config.h"
+#include "worker/history.h"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -34,12 +36,15 @@ class FixedText {
 };
 
 inline constexpr size_t longest_stream_name = 255;
+inline constexpr size_t longest_client_stats = 1000;
 inline constexpr int no_worker = -1;
 
 // Streams can share a worker if they agree in these.
 struct Identity {
   Oid database = InvalidOid;
   Oid owner = InvalidOid;
+  // Kerberos has settings that are one for the whole process.
+  Oid profile = InvalidOid;
 
   auto operator<=>(const Identity&) const = default;
 };
@@ -86,6 +91,8 @@ struct TaskSlot {
   Trouble trouble;
   std::array<int32_t, 8> blocked_by{};  // Process ids, then zeros.
   RowRate rate;
+  std::optional<int64> lag;
+  FixedText<longest_client_stats> client_stats;
 };
 
 struct WorkerSlot {
@@ -96,10 +103,19 @@ struct WorkerSlot {
   TimestampTz launched_at = 0;
   int pid = 0;
   Latch* latch = nullptr;
+  TimestampTz last_poll_at = 0;
   bool retiring = false;
+  // The names of its streams, or of its last ones, each followed by a zero byte.
+  FixedText<8192> streams;
   TimestampTz batch_started_at = 0;  // 0 outside a batch.
   TimestampTz batch_deadline = 0;    // 0 if it has none.
   int batch_task = 0;
+};
+
+struct ExitedWorker {
+  WorkerSlot worker;
+  TimestampTz exited_at = 0;
+  Trouble reason;
 };
 
 struct PartitionSlot {
@@ -137,13 +153,19 @@ class Shared {
 
   // Null if it is unknown, or if there is no room to add it.
   PartitionSlot* partition(Oid database, std::string_view stream, const kafka::Partition& which, bool add);
-  void forget_partitions(const TaskSlot& task);
+  void forget_partitions(TaskSlot& task);
+
+  void note_load(TaskSlot& task, int64 rows, int64 bytes, TimestampTz now);
+  // Null if there is none. Adding one may take the place of that which has been quiet for longest.
+  History* history(Oid database, std::string_view stream, bool add);
+  void forget_history(Oid database, std::string_view stream);
 
   bool is_held(Oid database) const;
   void wake_launcher() const;
   void wake_worker(int worker) const;
 
   std::array<WorkerSlot, config::most_workers> workers;
+  std::array<ExitedWorker, 100> exited_workers;
   std::array<Hold, 64> holds;
   Latch* launcher = nullptr;
   uint32 launches = 0;

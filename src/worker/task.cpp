@@ -131,10 +131,11 @@ Clock::time_point Task::step_consumer(kafka::Consumer& consumer, const Budget& b
                         prefetch_.observe({prefetched, held, consumer.bytes_per_message(),
                                            is_due && !is_full && link_->is_behind()});
   if (is_due) {
-    must_reconnect |=
-        !batcher_->load(consumer, is_full ? std::optional(limits) : std::nullopt, budget.row_bytes);
+    const BatchReport batch =
+        batcher_->load(consumer, is_full ? std::optional(limits) : std::nullopt, budget.row_bytes);
+    must_reconnect |= batch.consumer_is_stale;
     held_when_last_seen_ = 0;
-    link_->note_progress();
+    link_->report_progress(batch.rows, batch.bytes);
   }
   if (must_reconnect) drop_link();
   return is_due ? Clock::now() : due;

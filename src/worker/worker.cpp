@@ -43,6 +43,17 @@ void keep_last_words(ErrorData* error) {
   if (previous_log_hook != nullptr) previous_log_hook(error);
 }
 
+void remember_exit(Shared& shared, int code, TimestampTz now) {
+  auto& exits = shared.exited_workers;
+  ExitedWorker& record =
+      *std::min_element(exits.begin(), exits.end(),
+                        [](const auto& left, const auto& right) { return left.exited_at < right.exited_at; });
+  record = {shared.workers.at(my_slot), now, last_words};
+  if (code != 0) return;
+  record.reason = {};
+  record.reason.text.assign(config::enabled ? "no longer needed" : "kafka_stream.enabled was turned off");
+}
+
 void detach(int code, Datum /*unused*/) {
   const TimestampTz now = GetCurrentTimestamp();
   with_shared([&](Shared& shared) {
@@ -55,6 +66,7 @@ void detach(int code, Datum /*unused*/) {
       task.not_before =
           now + std::min(first_restart_delay << std::min(task.worker_exits++, 10), longest_restart_delay);
     }
+    remember_exit(shared, code, now);
     release_worker(shared, my_slot);
   });
 }
@@ -144,6 +156,7 @@ class Worker {
     bool is_retiring = false;
     with_shared([&](Shared& shared) {
       is_retiring = shared.workers.at(my_slot).retiring;
+      shared.workers.at(my_slot).last_poll_at = GetCurrentTimestamp();
       for (const TaskSlot& task : shared.tasks()) {
         if (task.worker != my_slot) continue;
         assignments.push_back({my_slot, shared.index_of(task), std::string(task.stream.view()), task.revision,
@@ -155,12 +168,16 @@ class Worker {
       return std::find(assignments.begin(), assignments.end(), task.assignment()) == assignments.end();
     });
     std::vector<std::string> names;
+    std::string listed;
     for (const Assignment& assignment : assignments) {
       if (std::find(assignments_.begin(), assignments_.end(), assignment) == assignments_.end()) {
         tasks_.emplace_back(assignment);
       }
       names.push_back(in_quotes(assignment.stream));
+      listed += concat(assignment.stream, '\0');
     }
+    if (!listed.empty())
+      with_shared([&](Shared& shared) { shared.workers.at(my_slot).streams.assign(listed); });
     assignments_ = std::move(assignments);
     idle_activity_ = pg::to_server_lossy(concat("streams ", join(names, ", ")));
     return !is_retiring;

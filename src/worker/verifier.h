@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/source.h"
+#include "kafka/witness.h"
+#include "worker/assignment.h"
+
+namespace kafka_stream::worker {
+
+using Witnesses = std::map<std::string, kafka::Witness>;
+
+// If a topic is recreated and refilled between two fetches, librdkafka reads on from the old offsets and says
+// nothing. So while messages flow, a second client now and then looks for one that was loaded before its last
+// look.
+class Verifier {
+ public:
+  // `witnesses` outlives the link, which may end before it has checked them.
+  Verifier(const catalog::Source& source, Witnesses& witnesses, const kafka::Checkpoints& checkpoints);
+
+  // Call after every batch, and now and then. Returns the losses that it has found, if any.
+  std::vector<kafka::DataLoss> step(const kafka::Checkpoints& checkpoints);
+  bool is_waiting() const { return request_.has_value(); }
+
+ private:
+  const catalog::Source& source_;
+  Witnesses& witnesses_;
+  Witnesses next_witnesses_;
+  kafka::Checkpoints verified_to_;
+  Clock::time_point due_;
+  std::optional<kafka::Request<std::vector<kafka::DataLoss>>> request_;
+};
+
+}  // namespace kafka_stream::worker
