@@ -24,7 +24,7 @@ object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/de
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))
 core_dir := $(object_dir)/core
 core_library := $(core_dir)/libkafka_stream_core.a
-SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lstdc++ -lm -pthread
+SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lcurl -lcrypto -lgssapi_krb5 -lkrb5 -lstdc++ -lm -pthread
 
 # The JIT has nothing to inline from this module, and bitcode would need clang.
 override with_llvm := no

@@ -27,4 +27,23 @@ void check_profile_value(std::string_view name, std::string_view value);
 // Checks that a whole profile, secrets included, is complete and consistent, under the same rules.
 void check_profile(const Properties& options);
 
+bool is_profile_option(std::string_view name);
+
+enum class Mechanism { Plain, ScramSha256, ScramSha512, OAuthBearer, Gssapi, None };
+
+// A profile's options, checked, and each in its one spelling.
+struct Security {
+  // Empty if it is not set.
+  std::string option(const std::string& name) const;
+  bool uses_tls() const;
+  // For what a library or a peer has said, which may repeat what it was given.
+  std::string without_secrets(std::string text) const;
+
+  Mechanism mechanism = Mechanism::None;
+  Properties options;
+};
+
+// Picks the profile's options out of a client's properties.
+Security read_security(const Properties& properties);
+
 }  // namespace kafka_stream::kafka
