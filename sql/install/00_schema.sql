@@ -3,5 +3,8 @@
 CREATE SCHEMA kafka_stream;
 GRANT USAGE ON SCHEMA kafka_stream TO PUBLIC;
 
+CREATE FUNCTION kafka_stream.validate_options(options text[], catalog oid) RETURNS void
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'kafka_stream_validate_options';
+
 -- USAGE on the wrapper is the right to make the server connect to an address of one's choice.
-CREATE FOREIGN DATA WRAPPER kafka_stream;
+CREATE FOREIGN DATA WRAPPER kafka_stream VALIDATOR kafka_stream.validate_options;

@@ -1,6 +1,7 @@
 #include "api/definition.h"
 
 #include "catalog/owners.h"
+#include "catalog/profiles.h"
 #include "catalog/source.h"
 #include "load/pipeline.h"
 #include "pg/encoding.h"
@@ -49,6 +50,7 @@ Oid resolve_target(const std::string& name) {
 }
 
 void check_and_complete(catalog::Stream& stream) {
+  if (stream.profile) catalog::pin_profile(*stream.profile);
   const catalog::Source checked_source(stream);
   if (!OidIsValid(stream.target)) return;
   pg::call([&] { LockRelationOid(stream.target, AccessShareLock); });

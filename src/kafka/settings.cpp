@@ -48,21 +48,26 @@ constexpr std::array<std::string_view, 11> debug_contexts{"generic", "broker", "
                                                           "feature", "queue",  "msg",     "protocol",
                                                           "cgrp",    "fetch",  "consumer"};
 
-bool is_address(std::string_view address) {
-  constexpr std::string_view scheme = "plaintext://";
-  if (lower_ascii(address).starts_with(scheme)) address.remove_prefix(scheme.size());
-  const size_t colon = address.rfind(':');
-  if (colon != std::string_view::npos && !address.ends_with(']')) {
-    if (parse_integer<uint16_t>(address.substr(colon + 1)).value_or(0) == 0) return false;
-    address = address.substr(0, colon);
-  }
-  const bool is_ipv6 = address.starts_with('[') && address.ends_with(']');
-  if (is_ipv6) address = address.substr(1, address.size() - 2);
-  const std::string_view allowed = is_ipv6 ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz-._";
-  return !address.empty() && lower_ascii(address).find_first_not_of(allowed) == std::string::npos;
-}
-
 }  // namespace
+
+std::optional<Address> parse_address(std::string_view text) {
+  constexpr std::string_view scheme = "plaintext://";
+  if (lower_ascii(text).starts_with(scheme)) text.remove_prefix(scheme.size());
+  Address address;
+  const size_t colon = text.rfind(':');
+  if (colon != std::string_view::npos && !text.ends_with(']')) {
+    address.port = parse_integer<uint16_t>(text.substr(colon + 1)).value_or(0);
+    text = text.substr(0, colon);
+  }
+  const bool is_ipv6 = text.starts_with('[') && text.ends_with(']');
+  address.host = lower_ascii(is_ipv6 ? text.substr(1, text.size() - 2) : text);
+  const std::string_view allowed = is_ipv6 ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz-._";
+  if (address.port == 0 || address.host.empty() ||
+      address.host.find_first_not_of(allowed) != std::string::npos) {
+    return std::nullopt;
+  }
+  return address;
+}
 
 Properties overlay(Properties base, const Properties& top) {
   for (const auto& [name, value] : top) {
@@ -73,7 +78,7 @@ Properties overlay(Properties base, const Properties& top) {
 
 void check_brokers(std::string_view brokers) {
   const std::vector<std::string_view> addresses = split(brokers, ',');
-  if (std::all_of(addresses.begin(), addresses.end(), is_address)) return;
+  if (std::all_of(addresses.begin(), addresses.end(), parse_address)) return;
   // The value is not quoted, as a common mistake is a URL with a password in it.
   throw Error(sqlstate::invalid_parameter, "invalid list of brokers")
       .with_hint(R"(Give host names and ports, such as "kafka1:9092,kafka2:9092".)");

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +13,14 @@ using Properties = std::map<std::string, std::string>;
 
 // `base` with `top` over it, allowing for librdkafka's aliases.
 Properties overlay(Properties base, const Properties& top);
+
+struct Address {
+  std::string host;
+  uint16_t port = 9092;
+};
+
+// From host[:port].
+std::optional<Address> parse_address(std::string_view text);
 
 // Refuses anything but a comma-separated list of host[:port].
 void check_brokers(std::string_view brokers);

@@ -1,0 +1,73 @@
+// kafka_profile_test.
+
+#include "base/text.h"
+#include "catalog/profiles.h"
+#include "kafka/reach.h"
+#include "pg/broker_wait.h"
+#include "pg/function_call.h"
+
+namespace kafka_stream {
+namespace {
+
+void add_row(pg::ResultSet& result, std::string_view step, bool ok, std::string detail) {
+  result.add(step, ok, pg::LossyText{std::move(detail)});
+}
+
+// `work` returns what to say of its success.
+bool run_step(pg::ResultSet& result, std::string_view step, const std::function<std::string()>& work) {
+  try {
+    add_row(result, step, true, work());
+    return true;
+  } catch (const Error& error) {
+    // A cancel, above all, is no finding.
+    if (!error.raised_in.empty()) throw;
+    add_row(result, step, false, error.describe());
+    return false;
+  }
+}
+
+// Returns whether any of them answered.
+template <typename Addresses>
+bool dial_each(pg::ResultSet& result, std::string_view step, const Addresses& addresses) {
+  bool is_any_up = false;
+  for (const std::string_view address : addresses) {
+    const kafka::Reach reach = pg::await(kafka::Dial(address));
+    add_row(result, step, reach.ok, reach.detail);
+    is_any_up |= reach.ok;
+  }
+  return is_any_up;
+}
+
+std::string method_of(kafka::Properties options) {
+  const std::string protocol = options.try_emplace("security.protocol", "plaintext").first->second;
+  const bool has_sasl = lower_ascii(protocol).starts_with("sasl");
+  return has_sasl ? concat(protocol, " with ", options["sasl.mechanism"]) : protocol;
+}
+
+Datum test(FunctionCallInfo fcinfo) {
+  const auto name = pg::Arguments(fcinfo).required<std::string>(0, "name");
+  const catalog::Profile profile = catalog::read_profile(name, GetUserId());
+  pg::ResultSet result(fcinfo);
+  std::shared_ptr<kafka::Client> client;
+  const auto open = [&] {
+    client = pg::open_client(catalog::connection_properties(profile));
+    return method_of(profile.options);
+  };
+  kafka::Cluster cluster;
+  const auto authenticate = [&] {
+    cluster = pg::ask(client, &kafka::describe_cluster);
+    return "a broker accepted the connection";
+  };
+  if (run_step(result, "options", open) && dial_each(result, "connect", split(profile.brokers, ',')) &&
+      run_step(result, "authenticate", authenticate)) {
+    add_row(result, "metadata", true,
+            concat("brokers: ", cluster.advertised.size(), ", visible topics: ", cluster.topics));
+    dial_each(result, "advertised", cluster.advertised);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace kafka_stream
+
+KAFKA_STREAM_SQL_FUNCTION(kafka_profile_test, kafka_stream::test)
