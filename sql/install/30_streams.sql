@@ -61,6 +61,10 @@ RETURNS anyelement LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch
 CREATE FUNCTION kafka_stream.batch_has(row_index integer, column_index integer)
 RETURNS boolean LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'kafka_stream_batch_has';
 
+-- In an upsert, the fields in a @rest column are kept when a message lacks them, as columns are.
+CREATE FUNCTION kafka_stream.merge_rest(stored jsonb, rest jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN pg_catalog.jsonb_typeof(stored) = 'object' THEN stored || rest ELSE rest END;
+
 -- Streams follow their targets through DDL.
 CREATE FUNCTION kafka_stream.follow_ddl() RETURNS event_trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'kafka_stream_follow_ddl';

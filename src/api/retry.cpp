@@ -54,6 +54,12 @@ class Retry {
     try {
       pg::in_subtransaction([&] { outcome = write_as_owner(stream, messages, batch); });
     } catch (const Error& error) {
+      // A stream would wait for a missing partition, but here it must not hold up the other letters.
+      if (error.raised_in == "ExecFindPartition") {
+        if (letters.size() > 1) return apply(letters.first(letters.size() / 2));
+        keep(letters.front().id, error);
+        return 1;
+      }
       if (!needs_immediate_constraints(error) || std::exchange(constraints_are_immediate_, true)) throw;
       pg::set_constraints_deferred(false);
       return 0;
@@ -77,7 +83,8 @@ class Retry {
     return outcome.done + 1;
   }
 
-  WriteOutcome write_as_owner(const catalog::Stream& stream, std::span<const Message> messages, RowBatch& batch) const {
+  WriteOutcome write_as_owner(const catalog::Stream& stream, std::span<const Message> messages,
+                              RowBatch& batch) const {
     const StreamSpec spec = stream.spec();
     const WriteRules rules{.may_overwrite = overwrite_ || spec.options.version_column.has_value(),
                            .checks_deferred = false};
@@ -118,8 +125,9 @@ Datum retry(FunctionCallInfo fcinfo) {
   const std::vector<int64_t> ids = catalog::dead_letter_ids(stream.name, wanted);
   if (stream.spec().options.on_tombstone == OnTombstone::Delete && !overwrite) {
     for (const int64_t id : ids) {
-      retry.refuse(id, "the stream deletes rows, so a later message may have deleted or replaced this one's. "
-                       "To load it all the same, retry with overwrite => true.");
+      retry.refuse(id,
+                   "the stream deletes rows, so a later message may have deleted or replaced this one's. "
+                   "To load it all the same, retry with overwrite => true.");
     }
   } else {
     retry.run(ids);

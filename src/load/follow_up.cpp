@@ -8,8 +8,10 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "tcop/dest.h"
+#include "utils/builtins.h"
 #include "utils/queryenvironment.h"
 #include "utils/tuplestore.h"
+#include "utils/typcache.h"
 }
 
 namespace kafka_stream {
@@ -20,7 +22,8 @@ FollowUp::FollowUp(const TargetTable& target, const StreamSpec& spec, const std:
   pg::call([&] {
     batch_ = static_cast<EphemeralNamedRelation>(palloc0(sizeof(EphemeralNamedRelationData)));
     batch_->md.name = pstrdup("batch");
-    batch_->md.reliddesc = target.relation;
+    // A copy, which stays true to the rows if a statement alters the table.
+    batch_->md.tupdesc = lookup_rowtype_tupdesc_copy(target.row_type, -1);
     batch_->md.enrtype = ENR_NAMED_TUPLESTORE;
     SPI_register_relation(batch_);
   });
@@ -100,6 +103,26 @@ void FollowUp::run() {
   batch_->md.enrtuples = static_cast<double>(rows_.size());
   for_each_statement([](SPIPlanPtr plan) { pg::execute_without_result(plan); });
   pg::call([&] { tuplestore_end(store); });
+  check_columns_unchanged();
+}
+
+// The batch's other rows have been made for the columns as they were.
+void FollowUp::check_columns_unchanged() const {
+  const bool is_unchanged = pg::call([&] {
+    TupleDesc now = lookup_rowtype_tupdesc(target_.row_type, -1);
+    bool is_same = true;
+    for (int i = 0; i < batch_->md.tupdesc->natts; ++i) {
+      Form_pg_attribute before = TupleDescAttr(batch_->md.tupdesc, i);
+      Form_pg_attribute after = TupleDescAttr(now, i);
+      is_same = is_same && before->atttypid == after->atttypid &&
+                namestrcmp(&before->attname, NameStr(after->attname)) == 0;
+    }
+    ReleaseTupleDesc(now);
+    return is_same;
+  });
+  if (!is_unchanged)
+    throw Error(sqlstate::not_supported,
+                "option \"then\" must not drop, rename or retype the target's columns");
 }
 
 }  // namespace kafka_stream

@@ -28,6 +28,7 @@ class FollowUp {
   void run();
 
  private:
+  void check_columns_unchanged() const;
   void for_each_statement(const std::function<void(SPIPlanPtr)>& use);
 
   const TargetTable& target_;

@@ -48,14 +48,16 @@ class Isolation {
     size_t run_start = 0;
   };
 
-  // Rejects what plainly cannot be written, and returns how many of the messages this transaction should take.
+  // Rejects what plainly cannot be written, and returns how many of the messages this transaction should
+  // take.
   size_t prepare() {
     for (const Row& row : batch_.rows) {
       if (std::optional<Error> fault = writer_.find_fault(row)) reject(row.message, std::move(*fault));
     }
     collect_rows(0, batch_.message_count());
     const size_t affordable = writer_.affordable(rows_);
-    return affordable == rows_.size() ? batch_.message_count() : std::max<size_t>(rows_[affordable]->message, 1);
+    return affordable == rows_.size() ? batch_.message_count()
+                                      : std::max<size_t>(rows_[affordable]->message, 1);
   }
 
   void reject(uint32_t message, Error error) {

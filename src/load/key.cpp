@@ -33,15 +33,18 @@ Key::Part make_part(size_t column, Oid less_than, Oid equals, Oid collation) {
     HeapTuple tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(equals));
     if (!HeapTupleIsValid(tuple)) elog(ERROR, "cache lookup failed for operator %u", equals);
     const auto* row = reinterpret_cast<Form_pg_operator>(GETSTRUCT(tuple));
-    const char* text = psprintf("%s%s OPERATOR(%s.%s) ", OidIsValid(collation) ? " COLLATE " : "",
-                                OidIsValid(collation) ? generate_collation_name(collation) : "",
-                                quote_identifier(get_namespace_name(row->oprnamespace)), NameStr(row->oprname));
+    const char* text =
+        psprintf("%s%s OPERATOR(%s.%s) ", OidIsValid(collation) ? " COLLATE " : "",
+                 OidIsValid(collation) ? generate_collation_name(collation) : "",
+                 quote_identifier(get_namespace_name(row->oprnamespace)), NameStr(row->oprname));
     ReleaseSysCache(tuple);
     return text;
   });
   // A deterministic collation finds the same strings equal as C does, which is much quicker to sort by.
-  const bool is_bytewise = OidIsValid(collation) && pg::call([&] { return get_collation_isdeterministic(collation); });
-  const bool is_text = pg::call([&] { return get_func_namespace(get_opcode(equals)) == PG_CATALOG_NAMESPACE; });
+  const bool is_bytewise =
+      OidIsValid(collation) && pg::call([&] { return get_collation_isdeterministic(collation); });
+  const bool is_text =
+      pg::call([&] { return get_func_namespace(get_opcode(equals)) == PG_CATALOG_NAMESPACE; });
   return {column, less_than, is_bytewise && is_text ? C_COLLATION_OID : collation, pg::from_server(sql)};
 }
 
@@ -57,11 +60,12 @@ std::optional<Key> key_of_index(Oid index_id) {
     for (size_t i = 0; i < attributes.size(); ++i) {
       const auto member = [&](int16 strategy) {
         return pg::call([&] {
-          return get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i], index->rd_opcintype[i], strategy);
+          return get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i], index->rd_opcintype[i],
+                                     strategy);
         });
       };
-      key->parts.push_back(make_part(attributes[i] - 1, member(BTLessStrategyNumber), member(BTEqualStrategyNumber),
-                                     index->rd_indcollation[i]));
+      key->parts.push_back(make_part(attributes[i] - 1, member(BTLessStrategyNumber),
+                                     member(BTEqualStrategyNumber), index->rd_indcollation[i]));
     }
   }
   pg::call([&] { index_close(index, NoLock); });
@@ -76,7 +80,8 @@ Key key_without_index(const TargetTable& target, const std::vector<size_t>& colu
     const TypeCacheEntry* type =
         pg::call([&] { return lookup_type_cache(described.type, TYPECACHE_LT_OPR | TYPECACHE_EQ_OPR); });
     if (!OidIsValid(type->lt_opr)) {
-      throw Error(sqlstate::invalid_parameter, concat("key column ", in_quotes(described.name), " cannot be sorted"));
+      throw Error(sqlstate::invalid_parameter,
+                  concat("key column ", in_quotes(described.name), " cannot be sorted"));
     }
     key.parts.push_back(make_part(column, type->lt_opr, type->eq_opr, described.collation));
   }
@@ -104,15 +109,17 @@ struct Sorting {
   int compare(uint32_t left, uint32_t right) const {
     for (size_t i = 0; i < key.parts.size(); ++i) {
       const size_t column = key.parts[i].column;
-      const int order = ApplySortComparator(rows[left]->values[column], rows[left]->nulls[column],
-                                            rows[right]->values[column], rows[right]->nulls[column], supports + i);
+      const int order =
+          ApplySortComparator(rows[left]->values[column], rows[left]->nulls[column],
+                              rows[right]->values[column], rows[right]->nulls[column], supports + i);
       if (order != 0) return order;
     }
     return 0;
   }
 
   bool has_null(uint32_t row) const {
-    return std::any_of(key.parts.begin(), key.parts.end(), [&](const Key::Part& part) { return rows[row]->nulls[part.column]; });
+    return std::any_of(key.parts.begin(), key.parts.end(),
+                       [&](const Key::Part& part) { return rows[row]->nulls[part.column]; });
   }
 };
 
@@ -150,7 +157,8 @@ std::vector<uint32_t> Key::rank(std::span<const Row* const> rows) const {
         },
         &sorting);
     for (size_t i = 1; i < order.size(); ++i) {
-      const bool is_repeat = sorting.compare(order[i - 1], order[i]) == 0 && (nulls_are_equal || !sorting.has_null(order[i]));
+      const bool is_repeat =
+          sorting.compare(order[i - 1], order[i]) == 0 && (nulls_are_equal || !sorting.has_null(order[i]));
       ranks[order[i]] = ranks[order[i - 1]] + (is_repeat ? 0 : 1);
     }
   });
@@ -179,23 +187,29 @@ std::optional<Key> resolve_key(const TargetTable& target, const StreamSpec& spec
   const bool needs_none = spec.mode == Mode::Insert ||
                           (spec.mode == Mode::Ignore && target.traits.has_foreign_table && wanted.empty());
   if (needs_none && !deletes) return std::nullopt;
-  if (!wanted.empty() && (target.is_view || target.traits.has_foreign_table)) return key_without_index(target, wanted);
+  if (!wanted.empty() && (target.is_view || target.traits.has_foreign_table))
+    return key_without_index(target, wanted);
 
   std::vector<Key> keys = unique_keys(target);
   for (Key& key : keys) {
     const std::vector<size_t> columns = key.columns();
-    if (wanted.empty() ? key.is_primary : std::is_permutation(wanted.begin(), wanted.end(), columns.begin(), columns.end())) {
+    if (wanted.empty() ? key.is_primary
+                       : std::is_permutation(wanted.begin(), wanted.end(), columns.begin(), columns.end())) {
       // A CSV key's fields are in the order that the user gave.
-      std::stable_sort(key.parts.begin(), key.parts.end(), [&](const Key::Part& left, const Key::Part& right) {
-        return std::find(wanted.begin(), wanted.end(), left.column) < std::find(wanted.begin(), wanted.end(), right.column);
-      });
+      std::stable_sort(key.parts.begin(), key.parts.end(),
+                       [&](const Key::Part& left, const Key::Part& right) {
+                         return std::find(wanted.begin(), wanted.end(), left.column) <
+                                std::find(wanted.begin(), wanted.end(), right.column);
+                       });
       return std::move(key);
     }
   }
-  const std::string need = spec.mode == Mode::Insert ? "deleting" : concat("mode ", in_quotes(name_of(spec.mode)));
+  const std::string need =
+      spec.mode == Mode::Insert ? "deleting" : concat("mode ", in_quotes(name_of(spec.mode)));
   throw Error(sqlstate::invalid_parameter,
-              wanted.empty() ? concat(need, " needs a key, and ", target.name, " has no primary key")
-                             : concat("no unique index of ", target.name, " has just the columns of option \"key\""))
+              wanted.empty()
+                  ? concat(need, " needs a key, and ", target.name, " has no primary key")
+                  : concat("no unique index of ", target.name, " has just the columns of option \"key\""))
       .with_hint(choices(target, keys));
 }
 

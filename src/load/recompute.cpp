@@ -8,8 +8,11 @@ namespace kafka_stream {
 
 Recomputer::Recomputer(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key,
                        RowBuilder& builder)
-    : column_count_(target.columns.size()), keeps_on_null_(spec.options.keep_on_null), builder_(builder) {
-  if (spec.mode != Mode::Upsert || !key) return;
+    : column_count_(target.columns.size()),
+      keeps_on_null_(spec.options.keep_on_null),
+      stored_wins_(spec.mode == Mode::Deduplicate),
+      builder_(builder) {
+  if ((spec.mode != Mode::Upsert && !stored_wins_) || !key) return;
   computed_ = builder.computed_columns();
   std::erase_if(computed_, [&](const ComputedColumn& computed) {
     return computed.inputs.empty() || key->includes(computed.column);
@@ -27,7 +30,15 @@ bool Recomputer::lacks(const Row& row, size_t input) const {
   return !row.has(input) || (keeps_on_null_ && row.nulls[input]);
 }
 
+// A helper field is not stored, so there is nothing to compute from in its place.
+bool Recomputer::is_null_for_want_of_helper(const Row& row, const ComputedColumn& computed) const {
+  return row.nulls[computed.column] &&
+         std::any_of(computed.inputs.begin(), computed.inputs.end(),
+                     [&](size_t input) { return input >= column_count_ && lacks(row, input); });
+}
+
 bool Recomputer::is_needed_for(const Row& row) const {
+  if (stored_wins_ && !stored_inputs_.empty()) return true;
   return std::any_of(computed_.begin(), computed_.end(), [&](const ComputedColumn& computed) {
     return std::any_of(computed.inputs.begin(), computed.inputs.end(),
                        [&](size_t input) { return lacks(row, input); });
@@ -40,14 +51,17 @@ std::vector<const Row*> Recomputer::for_update(Rows rows, Table& table, Arena& a
   for (const Row*& row : result) {
     if (!is_needed_for(*row)) continue;
     Row* copy = copy_row(*row, builder_.row_width(), arena);
-    bool needs_stored = false;
+    bool needs_stored = stored_wins_ && !stored_inputs_.empty();
     for (const ComputedColumn& computed : computed_) {
       const auto is_lacking = [&](size_t input) { return lacks(*row, input); };
-      if (std::all_of(computed.inputs.begin(), computed.inputs.end(), is_lacking)) {
+      const auto is_lacking_column = [&](size_t input) { return input < column_count_ && is_lacking(input); };
+      const bool lacks_column =
+          std::any_of(computed.inputs.begin(), computed.inputs.end(), is_lacking_column);
+      if (std::all_of(computed.inputs.begin(), computed.inputs.end(), is_lacking) ||
+          (!lacks_column && is_null_for_want_of_helper(*row, computed))) {
         copy->unset(computed.column);
       } else {
-        needs_stored |= std::any_of(computed.inputs.begin(), computed.inputs.end(),
-                                    [&](size_t input) { return input < column_count_ && is_lacking(input); });
+        needs_stored |= lacks_column;
       }
     }
     if (needs_stored) incomplete.push_back(copy);
@@ -59,11 +73,13 @@ std::vector<const Row*> Recomputer::for_update(Rows rows, Table& table, Arena& a
     Row& row = *incomplete.at(index);
     Row& merged = *copy_row(row, builder_.row_width(), arena);
     for (size_t i = 0; i < stored_inputs_.size(); ++i) {
-      if (lacks(row, stored_inputs_[i])) merged.set(stored_inputs_[i], stored[i]);
+      if (lacks(row, stored_inputs_[i]) || (stored_wins_ && !stored[i].isnull))
+        merged.set(stored_inputs_[i], stored[i]);
     }
     for (const ComputedColumn& computed : computed_) {
-      if (row.has(computed.column))
-        row.set(computed.column, builder_.compute(computed.column, merged, arena));
+      if (!row.has(computed.column)) continue;
+      row.set(computed.column, builder_.compute(computed.column, merged, arena));
+      if (is_null_for_want_of_helper(row, computed)) row.unset(computed.column);
     }
   });
   return result;

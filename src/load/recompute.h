@@ -20,10 +20,12 @@ class Recomputer {
   std::vector<const Row*> for_update(Rows rows, Table& table, Arena& arena) const;
 
  private:
+  bool is_null_for_want_of_helper(const Row& row, const ComputedColumn& computed) const;
   bool lacks(const Row& row, size_t input) const;
 
   const size_t column_count_;
   const bool keeps_on_null_;
+  const bool stored_wins_;
   RowBuilder& builder_;
   std::vector<ComputedColumn> computed_;
   std::vector<size_t> stored_inputs_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 
 namespace kafka_stream {
 namespace {
@@ -19,9 +20,10 @@ T* copy_array(const T* items, size_t count, Arena& arena) {
 }  // namespace
 
 Row* copy_row(const Row& row, size_t width, Arena& arena) {
-  return std::construct_at(arena.allocate_array<Row>(1),
-                           Row{copy_array(row.values, width, arena), copy_array(row.nulls, width, arena),
-                               copy_array(row.presence, Row::presence_bytes(width), arena), row.message, row.operation});
+  return std::construct_at(
+      arena.allocate_array<Row>(1),
+      Row{copy_array(row.values, width, arena), copy_array(row.nulls, width, arena),
+          copy_array(row.presence, Row::presence_bytes(width), arena), row.message, row.operation});
 }
 
 Groups split_in_order(Rows rows, const Key& key, size_t longest) {
@@ -46,7 +48,8 @@ bool Merger::can_merge(const Row& row) const {
     if (!row.has(column)) continue;
     const TargetTable::Column& described = target_.columns[column];
     if (row.nulls[column] ? writes_nulls && described.not_null
-                          : described.is_varlena && VARSIZE_ANY(DatumGetPointer(row.values[column])) > longest_merged_value) {
+                          : described.is_varlena &&
+                                VARSIZE_ANY(DatumGetPointer(row.values[column])) > longest_merged_value) {
       return false;
     }
   }
@@ -67,17 +70,24 @@ void Merger::merge(Row& into, const Row& later) const {
 }
 
 Groups split_into_rounds(Rows rows, const Key& key, const Merger* merger) {
+  const std::vector<uint32_t> ranks = key.rank(rows);
+  // A counting sort, which keeps each key's rows in their order.
+  std::vector<uint32_t> places(rows.size() + 1);
+  for (const uint32_t rank : ranks) ++places[rank + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<uint32_t> order(rows.size());
+  for (uint32_t i = 0; i < rows.size(); ++i) order[places[ranks[i]]++] = i;
+
   struct History {
-    uint32_t rounds = 0;
+    uint32_t rank = 0;
+    size_t rounds = 0;
     bool exists = false;
     Row* merged = nullptr;
-  };
-  const std::vector<uint32_t> ranks = key.rank(rows);
-  std::vector<History> histories(rows.size());
+  } history;
   Groups groups;
-  for (size_t i = 0; i < rows.size(); ++i) {
+  for (const uint32_t i : order) {
+    if (ranks[i] != history.rank) history = {ranks[i]};
     const Row* row = rows[i];
-    History& history = histories[ranks[i]];
     const bool is_delete = row->operation == Operation::Delete;
     if (merger == nullptr || is_delete || !history.exists || !merger->can_merge(*row)) {
       history.merged = nullptr;
@@ -88,7 +98,7 @@ Groups split_into_rounds(Rows rows, const Key& key, const Merger* merger) {
       continue;
     }
     history.exists = !is_delete;
-    const size_t group = 2 * size_t{history.rounds++} + (is_delete ? 1 : 0);
+    const size_t group = 2 * history.rounds++ + (is_delete ? 1 : 0);
     if (groups.size() <= group) groups.resize(group + 1);
     groups[group].push_back(row);
   }

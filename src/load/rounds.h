@@ -31,8 +31,11 @@ class Merger {
   Arena& arena_;
 };
 
-// Every key's first row, then every key's second, and so on, with deletes apart from writes. Only for a target
-// that cannot tell that from their own order. With a merger, a key's writes after its first become one.
+// Every key's first row, then every key's second, and so on, with deletes apart from writes. Only for a
+// target that cannot tell that from their own order. With a merger, a key's writes after its first become
+// one.
+// Each round is in the order of its keys, so that two workers lock rows in the same order and do not
+// deadlock.
 Groups split_into_rounds(Rows rows, const Key& key, const Merger* merger);
 
 // How many of the rows come before one that repeats its key more than `most` times.

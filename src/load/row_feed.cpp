@@ -23,8 +23,8 @@ namespace {
 RowFeed* active_feed = nullptr;
 
 // Rows must be joined to a table one at a time, in their order, through its index. The planner would rather
-// scan a table that it takes for small, which the batch itself may be about to make large. So until one of our
-// statements starts to run, every table looks large.
+// scan a table that it takes for small, which the batch itself may be about to make large. So until one of
+// our statements starts to run, every table looks large.
 bool is_planning = false;
 get_relation_info_hook_type previous_relation_hook = nullptr;
 
@@ -135,7 +135,8 @@ Datum RowFeed::next_row(FunctionCallInfo fcinfo) {
 // A trigger could call these too, with any arguments.
 const Row& RowFeed::row_asked_for(FunctionCallInfo fcinfo) {
   if (active_feed == nullptr || PG_ARGISNULL(0) || PG_ARGISNULL(1) ||
-      PG_GETARG_UINT32(0) >= active_feed->rows_.size() || PG_GETARG_UINT32(1) >= active_feed->defaults_.size()) {
+      PG_GETARG_UINT32(0) >= active_feed->rows_.size() ||
+      PG_GETARG_UINT32(1) >= active_feed->defaults_.size()) {
     refuse_call();
   }
   return *active_feed->rows_[PG_GETARG_UINT32(0)];
@@ -144,7 +145,8 @@ const Row& RowFeed::row_asked_for(FunctionCallInfo fcinfo) {
 void RowFeed::check_result_type(FunctionCallInfo fcinfo) {
   void*& type = fcinfo->flinfo->fn_extra;
   if (type == nullptr) type = DatumGetPointer(ObjectIdGetDatum(get_fn_expr_rettype(fcinfo->flinfo)));
-  if (DatumGetObjectId(PointerGetDatum(type)) != active_feed->target_.columns[PG_GETARG_UINT32(1)].type) refuse_call();
+  if (DatumGetObjectId(PointerGetDatum(type)) != active_feed->target_.columns[PG_GETARG_UINT32(1)].type)
+    refuse_call();
 }
 
 Datum RowFeed::value(FunctionCallInfo fcinfo) {

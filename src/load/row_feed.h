@@ -57,7 +57,8 @@ class RowFeed {
   static void check_result_type(FunctionCallInfo fcinfo);
 
   const TargetTable& target_;
-  // A null of each column's type. They give the functions their result types, so no type's name goes into SQL.
+  // A null of each column's type. They give the functions their result types, so no type's name goes into
+  // SQL.
   std::vector<pg::Parameter> type_carriers_;
   MemoryContext context_;
   ExprContext* evaluation_ = nullptr;

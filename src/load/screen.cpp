@@ -12,7 +12,6 @@ extern "C" {
 namespace kafka_stream {
 namespace {
 
-constexpr std::string_view not_null_violation = "23502";
 constexpr std::string_view foreign_key_violation = "23503";
 constexpr std::string_view unique_violation = "23505";
 constexpr std::string_view check_violation = "23514";
@@ -37,8 +36,9 @@ class Screen {
     std::string condition = Statements::match(target_, unique);
     std::vector<uint32_t> identities(rows_.size());
     if (stream_key != nullptr) {
-      if (std::is_permutation(columns.begin(), columns.end(), stream_key->parts.begin(), stream_key->parts.end(),
-                              [](const auto& left, const auto& right) { return column_of(left) == column_of(right); })) {
+      if (std::is_permutation(
+              columns.begin(), columns.end(), stream_key->parts.begin(), stream_key->parts.end(),
+              [](const auto& left, const auto& right) { return column_of(left) == column_of(right); })) {
         return;
       }
       std::erase_if(columns, [&](size_t column) { return stream_key->includes(column); });
@@ -46,7 +46,8 @@ class Screen {
       condition += concat(" AND NOT (", Statements::match(target_, *stream_key), ')');
       identities = stream_key->rank(rows_);
     }
-    add_selected(concat("SELECT fed.n FROM ", RowFeed::source_with(columns), " JOIN ", target_.name, " AS stored ON ", condition));
+    add_selected(concat("SELECT fed.n FROM ", RowFeed::source_with(columns), " JOIN ", target_.name,
+                        " AS stored ON ", condition));
 
     const std::vector<uint32_t> ranks = unique.rank(rows_);
     std::vector<std::optional<uint32_t>> first_holders(rows_.size());
@@ -77,7 +78,8 @@ class Screen {
 
     std::string list = "fed.n AS \"kafka_stream.n\"";
     for (size_t column = 0; column < target_.columns.size(); ++column) {
-      if (!target_.columns[column].dropped) list += concat(", ", RowFeed::field_sql(column), " AS ", target_.columns[column].sql);
+      if (!target_.columns[column].dropped)
+        list += concat(", ", RowFeed::field_sql(column), " AS ", target_.columns[column].sql);
     }
     add_selected(concat("SELECT \"kafka_stream.n\" FROM (SELECT ", list, " FROM ", RowFeed::source,
                         ") AS candidate WHERE ", condition));
@@ -109,7 +111,7 @@ class Screen {
 std::vector<const Row*> screen_rows(const Error& refusal, Rows rows, const TargetTable& target, RowFeed& feed,
                                     const Key* stream_key) {
   Screen screen(rows, target, feed);
-  if (refusal.sqlstate == not_null_violation) {
+  if (refusal.sqlstate == sqlstate::not_null_violation) {
     screen.add_nulls(refusal.column, stream_key != nullptr);
   } else if (refusal.sqlstate == unique_violation) {
     for (const Key& unique : unique_keys(target)) screen.add_duplicates(unique, stream_key);

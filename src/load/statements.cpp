@@ -1,6 +1,7 @@
 #include "load/statements.h"
 
 #include "base/text.h"
+#include "mapping/source.h"
 
 namespace kafka_stream {
 namespace {
@@ -27,7 +28,9 @@ Shape::Shape(Rows rows, size_t column_count) : marks_(column_count, '-') {
     }
   }
   for (size_t column = 0; column < column_count; ++column) {
-    const auto is_in = [&](const std::vector<uint8_t>& bits) { return (bits[column / 8] >> (column % 8) & 1) != 0; };
+    const auto is_in = [&](const std::vector<uint8_t>& bits) {
+      return (bits[column / 8] >> (column % 8) & 1) != 0;
+    };
     if (is_in(in_any)) marks_[column] = is_in(in_all) ? '+' : '?';
   }
 }
@@ -37,10 +40,19 @@ Statements::Statements(const TargetTable& target, const StreamSpec& spec, const 
   const Options& options = spec.options;
   require_upsert(spec, options.keep_on_null, "keep_on_null");
   require_upsert(spec, options.version_column.has_value(), "version_column");
+  for (const MappingEntry& entry : spec.mapping) {
+    if (spec.mode != Mode::Upsert || !entry.source || parse_source(*entry.source).origin != Origin::Rest)
+      continue;
+    for (size_t column = 0; column < target.columns.size(); ++column) {
+      if (target.columns[column].name == entry.column && target.columns[column].type == JSONBOID)
+        rest_columns_.insert(column);
+    }
+  }
   if (!options.version_column) return;
   version_column_ = target.column_named(*options.version_column, "version_column", spec);
   if (this->key().includes(*version_column_) || target.columns[*version_column_].generated) {
-    throw Error(sqlstate::invalid_parameter, "option \"version_column\" cannot name a key column or a generated one");
+    throw Error(sqlstate::invalid_parameter,
+                "option \"version_column\" cannot name a key column or a generated one");
   }
 }
 
@@ -56,7 +68,8 @@ std::string Statements::match(const TargetTable& target, const Key& key) {
     const std::string fed = concat("fed.c", part.column);
     const std::string equal = concat(stored, part.equals_sql, fed);
     const bool may_be_null = key.nulls_are_equal && !target.columns[part.column].not_null;
-    tests.push_back(may_be_null ? concat('(', equal, " OR ", is_null(stored), " AND ", is_null(fed), ')') : equal);
+    tests.push_back(may_be_null ? concat('(', equal, " OR ", is_null(stored), " AND ", is_null(fed), ')')
+                                : equal);
   }
   return join(tests, " AND ");
 }
@@ -69,6 +82,7 @@ Statements::Change Statements::change(const Shape& shape, NewValue new_value) co
     if (!shape.any_has(column) || key().includes(column)) continue;
     const std::string stored = concat("stored.", target_.columns[column].sql);
     std::string value = new_value(column);
+    if (rest_columns_.contains(column)) value = concat("kafka_stream.merge_rest(", stored, ", ", value, ')');
     if (!shape.all_have(column)) {
       value = concat("CASE WHEN ", RowFeed::has_sql(column), " THEN ", value, " ELSE ", stored, " END");
     }
@@ -89,8 +103,13 @@ Statements::Change Statements::change(const Shape& shape, NewValue new_value) co
 }
 
 std::string Statements::returning(std::string_view index, bool is_needed) const {
-  if (!spec_.options.then.empty()) return concat(" RETURNING ", index, ", stored.*");
-  return is_needed ? concat(" RETURNING ", index) : "";
+  if (spec_.options.then.empty()) return is_needed ? concat(" RETURNING ", index) : "";
+  // By name, as `then` may add a column in the middle of a batch.
+  std::string list = concat(" RETURNING ", index);
+  for (const TargetTable::Column& column : target_.columns) {
+    if (!column.dropped) list += concat(", stored.", column.sql);
+  }
+  return list;
 }
 
 std::string Statements::insert(const Shape& shape, bool resolving_conflicts) const {
@@ -101,17 +120,20 @@ std::string Statements::insert(const Shape& shape, bool resolving_conflicts) con
     names.push_back(target_.columns[column].sql);
     values.push_back(RowFeed::value_sql(column));
   }
-  std::string sql = concat("INSERT INTO ", target_.name, " AS stored", names.empty() ? "" : concat(" (", join(names, ", "), ')'),
-                           " SELECT ", join(values, ", "), " FROM ", RowFeed::source);
+  std::string sql = concat("INSERT INTO ", target_.name, " AS stored",
+                           names.empty() ? "" : concat(" (", join(names, ", "), ')'), " SELECT ",
+                           join(values, ", "), " FROM ", RowFeed::source);
   if (spec_.mode == Mode::Ignore && target_.traits.has_foreign_table) {
     sql += " ON CONFLICT DO NOTHING";
   } else if (resolving_conflicts) {
     names.clear();
     for (const size_t column : key().columns()) names.push_back(target_.columns[column].sql);
-    const Change update = change(shape, [&](size_t column) { return concat("excluded.", target_.columns[column].sql); });
+    const Change update =
+        change(shape, [&](size_t column) { return concat("excluded.", target_.columns[column].sql); });
     sql += concat(" ON CONFLICT (", join(names, ", "), ") DO ",
-                  update.assignments.empty() ? "NOTHING"
-                                             : concat("UPDATE SET ", join(update.assignments, ", "), " WHERE ", update.condition));
+                  update.assignments.empty()
+                      ? "NOTHING"
+                      : concat("UPDATE SET ", join(update.assignments, ", "), " WHERE ", update.condition));
   }
   return sql + returning("0", false);
 }
@@ -120,12 +142,11 @@ std::string Statements::update(const Shape& shape) const {
   const Change update = change(shape, RowFeed::field_sql);
   if (update.assignments.empty()) return "";
   return concat("UPDATE ", target_.name, " AS stored SET ", join(update.assignments, ", "), " FROM ",
-                RowFeed::source_with(key().columns()), " WHERE ", match(target_, key()), " AND ", update.condition,
-                returning("fed.n", true));
+                RowFeed::source_with(key().columns()), " WHERE ", match(target_, key()), " AND ",
+                update.condition, returning("fed.n", true));
 }
 
-bool Statements::always_updates(const Row& row) const {
-  if (version_column_ || spec_.mode != Mode::Upsert) return false;
+bool Statements::has_change(const Row& row) const {
   for (size_t column = 0; column < target_.columns.size(); ++column) {
     if (row.has(column) && !key().includes(column)) return true;
   }
@@ -133,15 +154,13 @@ bool Statements::always_updates(const Row& row) const {
 }
 
 std::string Statements::remove() const {
-  return concat("DELETE FROM ", target_.name, " AS stored USING ", RowFeed::source_with(key().columns()), " WHERE ",
-                match(target_, key()), returning("fed.n", false));
+  return concat("DELETE FROM ", target_.name, " AS stored USING ", RowFeed::source_with(key().columns()),
+                " WHERE ", match(target_, key()), returning("fed.n", false));
 }
 
-std::string Statements::find(const std::vector<size_t>& columns) const {
+std::string Statements::find(const std::vector<size_t>& columns, bool locks) const {
   std::string list = "fed.n";
   for (const size_t column : columns) list += concat(", stored.", target_.columns[column].sql);
-  // Values that are read in order to be written back must not change in between.
-  const bool locks = !columns.empty() && !target_.is_view;
   return concat("SELECT ", list, " FROM ", RowFeed::source_with(key().columns()), " JOIN ", target_.name,
                 " AS stored ON ", match(target_, key()), locks ? " FOR NO KEY UPDATE OF stored" : "");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,10 +38,13 @@ class Statements {
   std::string update(const Shape& shape) const;
   std::string remove() const;
   // The rows whose key exists, with these of its stored columns.
-  std::string find(const std::vector<size_t>& columns) const;
+  std::string find(const std::vector<size_t>& columns, bool locks) const;
 
-  // Whether an update of some rows that include this one changes every row that it finds.
-  bool always_updates(const Row& row) const;
+  // Whether the row has anything to update with.
+  bool has_change(const Row& row) const;
+  // Whether an update can pass over a row that it has found.
+  bool is_conditional() const { return version_column_ || spec_.mode != Mode::Upsert; }
+  bool has_rest_column() const { return !rest_columns_.empty(); }
   std::optional<size_t> version_column() const { return version_column_; }
 
   // Joins `stored` to a RowFeed::source_with() the key's columns.
@@ -61,6 +65,7 @@ class Statements {
   const StreamSpec& spec_;
   const std::optional<Key>& key_;
   std::optional<size_t> version_column_;
+  std::set<size_t> rest_columns_;
 };
 
 }  // namespace kafka_stream

@@ -11,15 +11,13 @@ NullableDatum column_of(const SPITupleTable& result, uint64 row, size_t column) 
   return datum;
 }
 
-// `places` has the index at which each row was fed, if that was not its own.
-Sorted sort_out(Rows rows, const SPITupleTable* returned, const std::vector<uint32_t>& places = {}) {
+Sorted sort_out(Rows rows, const SPITupleTable* returned) {
   std::vector<bool> is_hit(rows.size());
   for (uint64 i = 0; returned != nullptr && i < returned->numvals; ++i) {
     is_hit.at(DatumGetUInt32(column_of(*returned, i, 0).value)) = true;
   }
   Sorted sorted;
-  for (size_t i = 0; i < rows.size(); ++i)
-    (is_hit[places.empty() ? i : places[i]] ? sorted.hit : sorted.missed).push_back(rows[i]);
+  for (size_t i = 0; i < rows.size(); ++i) (is_hit[i] ? sorted.hit : sorted.missed).push_back(rows[i]);
   return sorted;
 }
 
@@ -31,7 +29,6 @@ void free_result(SPITupleTable* result) {
 
 Table::Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
     : target_(target),
-      key_(key),
       has_follow_up_(!spec.options.then.empty()),
       statements_(target, spec, key),
       feed_(target),
@@ -63,15 +60,11 @@ void Table::insert(Rows rows, bool resolving_conflicts) {
              Operation::Write);
 }
 
-Sorted Table::update(Rows rows, bool in_order) {
-  const std::vector<uint32_t> places = in_order || !key_ ? std::vector<uint32_t>() : key_->rank(rows);
-  std::vector<const Row*> fed(rows.begin(), rows.end());
-  for (size_t i = 0; i < places.size(); ++i) fed[places[i]] = rows[i];
-
+Sorted Table::update(Rows rows) {
   const Shape shape(rows, target_.columns.size());
   SPITupleTable* returned = run(
-      concat('u', shape.name()), [&] { return statements_.update(shape); }, fed);
-  Sorted sorted = sort_out(rows, returned, places);
+      concat('u', shape.name()), [&] { return statements_.update(shape); }, rows);
+  Sorted sorted = sort_out(rows, returned);
   dispose_of(returned, Operation::Write);
   return sorted;
 }
@@ -82,9 +75,9 @@ void Table::remove(Rows rows) {
              Operation::Delete);
 }
 
-Sorted Table::find(Rows rows) {
+Sorted Table::find(Rows rows, bool to_update) {
   SPITupleTable* returned = run(
-      "f", [&] { return statements_.find({}); }, rows);
+      to_update ? "l" : "f", [&] { return statements_.find({}, to_update); }, rows);
   Sorted sorted = sort_out(rows, returned);
   free_result(returned);
   return sorted;
@@ -93,7 +86,7 @@ Sorted Table::find(Rows rows) {
 void Table::read_stored(Rows rows, const std::vector<size_t>& columns,
                         const std::function<void(size_t, std::span<const NullableDatum>)>& use) {
   SPITupleTable* returned = run(
-      concat('r', join(columns, ",")), [&] { return statements_.find(columns); }, rows);
+      concat('r', join(columns, ",")), [&] { return statements_.find(columns, !target_.is_view); }, rows);
   if (returned == nullptr) return;
   kept_results_.push_back(returned);
   std::vector<NullableDatum> stored(columns.size());

@@ -24,10 +24,10 @@ class Table {
   Table(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key);
 
   void insert(Rows rows, bool resolving_conflicts);
-  // Unless `in_order`, rows are locked in the order of their keys, so that two workers do not deadlock.
-  Sorted update(Rows rows, bool in_order);
+  Sorted update(Rows rows);
   void remove(Rows rows);
-  Sorted find(Rows rows);
+  // With `to_update`, it locks them, and misses those that a policy would not let it update.
+  Sorted find(Rows rows, bool to_update = false);
 
   // Calls `use` with each row whose key exists and these stored columns of it, which last until finish().
   void read_stored(Rows rows, const std::vector<size_t>& columns,
@@ -49,7 +49,6 @@ class Table {
   void dispose_of(SPITupleTable* returned, Operation operation);
 
   const TargetTable& target_;
-  const std::optional<Key>& key_;
   const bool has_follow_up_;
   const Statements statements_;
   RowFeed feed_;

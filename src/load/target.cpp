@@ -7,6 +7,7 @@
 extern "C" {
 #include "access/relation.h"
 #include "access/tableam.h"
+#include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -32,7 +33,8 @@ char kind_of(Oid relation) {
 
 }  // namespace
 
-size_t TargetTable::column_named(const std::string& wanted, std::string_view option, const StreamSpec& spec) const {
+size_t TargetTable::column_named(const std::string& wanted, std::string_view option,
+                                 const StreamSpec& spec) const {
   std::string current = wanted;
   for (const MappingEntry& entry : spec.mapping) {
     if (entry.field_name == wanted) current = entry.column;
@@ -51,7 +53,8 @@ size_t TargetTable::column_named(const std::string& wanted, std::string_view opt
 void TargetTable::check_fit(Mode mode) const {
   if (traits.unfitness) throw Error(*traits.unfitness);
   if (!traits.has_foreign_table || mode != Mode::Insert) return;
-  throw Error(sqlstate::wrong_object_type, concat("cannot load into ", name, ": it is or has a foreign table"))
+  throw Error(sqlstate::wrong_object_type,
+              concat("cannot load into ", name, ": it is or has a foreign table"))
       .with_detail("Its rows commit apart from the stream's offsets, so a crash could repeat them.")
       .with_hint(R"(Use a mode in which a repeat is harmless, such as "ignore".)");
 }
@@ -68,15 +71,18 @@ TargetTable describe_target(Oid relation) {
   for (int i = 0; i < descriptor->natts; ++i) {
     Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
     const std::string name = pg::from_server(NameStr(attribute->attname));
-    target.columns.push_back({.name = name,
-                              .sql = pg::quote_name(name),
-                              .type = attribute->atttypid,
-                              .typmod = attribute->atttypmod,
-                              .collation = attribute->attcollation,
-                              .is_varlena = attribute->attlen == -1,
-                              .not_null = attribute->attnotnull,
-                              .dropped = attribute->attisdropped,
-                              .generated = attribute->attgenerated != '\0'});
+    target.columns.push_back(
+        {.name = name,
+         .sql = pg::quote_name(name),
+         .type = attribute->atttypid,
+         .typmod = attribute->atttypmod,
+         .collation = attribute->attcollation,
+         .is_varlena = attribute->attlen == -1,
+         .not_null = attribute->attnotnull,
+         .has_default = attribute->atthasdef || attribute->attidentity != '\0' || target.is_view ||
+                        pg::call([&] { return get_typtype(attribute->atttypid); }) == TYPTYPE_DOMAIN,
+         .dropped = attribute->attisdropped,
+         .generated = attribute->attgenerated != '\0'});
   }
   return target;
 }

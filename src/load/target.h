@@ -20,6 +20,7 @@ struct TargetTable {
     Oid collation = InvalidOid;
     bool is_varlena = false;
     bool not_null = false;
+    bool has_default = false;
     bool dropped = false;
     bool generated = false;
   };

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "load/view.h"
+#include "pg/encoding.h"
 #include "pg/spi.h"
 
 extern "C" {
@@ -14,11 +15,13 @@ extern "C" {
 #include "access/relation.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "nodes/parsenodes.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 }
 
@@ -33,6 +36,8 @@ void note_triggers(Relation relation, Traits& traits) {
   for (int i = 0; i < relation->trigdesc->numtriggers; ++i) {
     const Trigger& trigger = relation->trigdesc->triggers[i];
     traits.notices_order |= !trigger.tgisinternal;
+    traits.has_after_row_trigger |=
+        !trigger.tgisinternal && TRIGGER_FOR_ROW(trigger.tgtype) && TRIGGER_FOR_AFTER(trigger.tgtype);
     traits.has_deferrable_constraint |= trigger.tgdeferrable;
   }
 }
@@ -44,7 +49,8 @@ void note_indexes(Relation relation, Traits& traits) {
     Relation index = index_open(list_nth_oid(indexes, i), AccessShareLock);
     constraining += index->rd_index->indisunique || index->rd_index->indisexclusion ? 1 : 0;
     traits.has_deferrable_index |= !index->rd_index->indimmediate;
-    traits.notices_versions |= RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL;
+    traits.notices_versions |=
+        RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL;
     index_close(index, AccessShareLock);
   }
   traits.notices_order |= constraining > 1;
@@ -55,11 +61,23 @@ void note_own_traits(Relation relation, Traits& traits) {
   note_indexes(relation, traits);
   const TupleConstr* constraints = relation->rd_att->constr;
   traits.has_foreign_table |= relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
+  traits.has_row_security |= relation->rd_rel->relrowsecurity;
   // A view is made of a rule.
   traits.has_rules |= relation->rd_rules != nullptr;
   traits.notices_order |= traits.has_rules || traits.has_foreign_table;
-  traits.notices_versions |= traits.notices_order || relation->rd_rel->relrowsecurity ||
-                             (constraints != nullptr && (constraints->num_check > 0 || constraints->has_generated_stored));
+  traits.notices_versions |=
+      traits.notices_order || relation->rd_rel->relrowsecurity ||
+      (constraints != nullptr && (constraints->num_check > 0 || constraints->has_generated_stored));
+}
+
+void note_routing_columns(Relation relation, Traits& traits) {
+  PartitionKey key = RelationGetPartitionKey(relation);
+  for (int i = 0; i < key->partnatts; ++i) {
+    if (key->partattrs[i] == 0) continue;
+    Form_pg_attribute column = TupleDescAttr(relation->rd_att, key->partattrs[i] - 1);
+    if (column->attnotnull)
+      traits.required_routing_columns.insert(pg::from_server_lossy(NameStr(column->attname)));
+  }
 }
 
 struct Facts {
@@ -69,12 +87,14 @@ struct Facts {
   Oid view_base = InvalidOid;
 };
 
-Facts inspect(Oid relation_id, Traits& traits) {
+Facts inspect(Oid relation_id, bool is_root, Traits& traits) {
   return pg::call([&] {
     Relation relation = try_relation_open(relation_id, AccessShareLock);
     if (relation == nullptr) return Facts{RELKIND_RELATION};  // A partition that has just been dropped.
-    Facts facts{relation->rd_rel->relkind, relation->rd_rel->relpersistence, relation->rd_rel->relispartition};
+    Facts facts{relation->rd_rel->relkind, relation->rd_rel->relpersistence,
+                relation->rd_rel->relispartition};
     note_own_traits(relation, traits);
+    if (facts.kind == RELKIND_PARTITIONED_TABLE && is_root) note_routing_columns(relation, traits);
     if (facts.kind == RELKIND_VIEW) facts.view_base = base_of_view(relation);
     relation_close(relation, AccessShareLock);
     return facts;
@@ -82,7 +102,8 @@ Facts inspect(Oid relation_id, Traits& traits) {
 }
 
 Error unfit(Oid relation, std::string_view what, std::string why) {
-  return Error(sqlstate::wrong_object_type, concat("cannot load into ", pg::relation_name(relation), ": it is ", what))
+  return Error(sqlstate::wrong_object_type,
+               concat("cannot load into ", pg::relation_name(relation), ": it is ", what))
       .with_detail(std::move(why));
 }
 
@@ -91,12 +112,16 @@ std::optional<Error> find_unfitness(Oid relation, const Facts& facts) {
     return unfit(relation, facts.persistence == RELPERSISTENCE_TEMP ? "temporary" : "unlogged",
                  "Its rows could vanish while the stream's offsets stay, which would lose messages.");
   }
-  constexpr std::array writable{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW, RELKIND_FOREIGN_TABLE};
-  if (IsCatalogRelationOid(relation) || std::find(writable.begin(), writable.end(), facts.kind) == writable.end()) {
-    return unfit(relation, "not a user's table or view", "A target is a table or a view that accepts INSERT.");
+  constexpr std::array writable{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
+                                RELKIND_FOREIGN_TABLE};
+  if (IsCatalogRelationOid(relation) ||
+      std::find(writable.begin(), writable.end(), facts.kind) == writable.end()) {
+    return unfit(relation, "not a user's table or view",
+                 "A target is a table or a view that accepts INSERT.");
   }
   if (facts.kind == RELKIND_VIEW &&
-      (pg::call([&] { return relation_is_updatable(relation, NIL, true, nullptr); }) & (1 << CMD_INSERT)) == 0) {
+      (pg::call([&] { return relation_is_updatable(relation, NIL, true, nullptr); }) & (1 << CMD_INSERT)) ==
+          0) {
     return unfit(relation, "a view that does not accept INSERT", "It needs an INSTEAD OF INSERT trigger.");
   }
   return std::nullopt;
@@ -105,7 +130,7 @@ std::optional<Error> find_unfitness(Oid relation, const Facts& facts) {
 void add_traits(Oid relation, Traits& traits) {
   pg::call(check_stack_depth);
   for (const Oid member : with_partitions(relation)) {
-    const Facts facts = inspect(member, traits);
+    const Facts facts = inspect(member, member == relation, traits);
     // A partition's bounds are a constraint when it is written to directly.
     traits.notices_versions |= member == relation && facts.is_partition;
     if (!traits.unfitness) traits.unfitness = find_unfitness(member, facts);
@@ -113,7 +138,8 @@ void add_traits(Oid relation, Traits& traits) {
   }
 }
 
-// A target can have thousands of partitions, so they are looked at again only after some relation has changed.
+// A target can have thousands of partitions, so they are looked at again only after some relation has
+// changed.
 std::map<Oid, Traits> known_traits;
 uint64 relation_changes = 0;
 uint64 changes_when_known = 0;

@@ -3,6 +3,8 @@
 #include "pg/server.h"
 
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "base/error.h"
@@ -15,6 +17,11 @@ struct Traits {
   std::optional<Error> unfitness;
   bool has_foreign_table = false;
   bool has_rules = false;
+  bool has_row_security = false;
+  // It would run only after a whole statement, too late for the next row's BEFORE trigger or constraints.
+  bool has_after_row_trigger = false;
+  // The NOT NULL columns that choose a partition.
+  std::set<std::string> required_routing_columns;
   // Something could tell in which order rows of different keys were written.
   bool notices_order = false;
   // Something could tell if a row's earlier version in a batch had never been written.

@@ -35,6 +35,12 @@ void for_each_shape(Rows rows, size_t column_count, Use use) {
       use);
 }
 
+// UPDATE and DELETE pass over such a row without a word.
+Error forbidden_by_policy(std::string_view action, const TargetTable& target) {
+  return {sqlstate::check_option_violation, concat("a row security policy of ", target.name,
+                                                   " does not let the stream ", action, " the stored row")};
+}
+
 bool has_delete(Rows rows) {
   return std::any_of(rows.begin(), rows.end(),
                      [](const Row* row) { return row->operation == Operation::Delete; });
@@ -49,10 +55,18 @@ Writer::Writer(const TargetTable& target, const StreamSpec& spec, const std::opt
       key_(key),
       rules_(rules),
       table_(target, spec, key),
-      recomputer_(target, spec, key, builder) {}
+      recomputer_(target, spec, key, builder),
+      required_(target, table_.statements().version_column()) {}
 
 void Writer::write_many(Rows rows) {
-  write(rows, false);
+  message_in_progress_ = nullptr;
+  if (!target_.traits.has_after_row_trigger) return write(rows, false);
+  for_each_run(
+      rows, [](const Row* left, const Row* right) { return left->message == right->message; },
+      [&](Rows message) {
+        message_in_progress_ = message.front();
+        write(message, false);
+      });
 }
 
 void Writer::write_message(Rows rows) {
@@ -94,7 +108,7 @@ void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
       pg::set_constraints_deferred(true);
     }
     if (group.front()->operation == Operation::Delete) {
-      table_.remove(group);
+      remove(group);
     } else if (spec_.mode == Mode::Insert) {
       insert(group, is_alone);
     } else if (&group == &groups.front() && !is_alone) {
@@ -118,8 +132,11 @@ void Writer::apply_first_round(Rows rows, const Key& key) {
 
 size_t Writer::apply(Rows rows, bool is_alone) {
   // Where every row that is found is updated, the update itself tells which keys are new.
-  if (!target_.traits.notices_order && table_.statements().always_updates(*rows.front()) &&
-      !recomputer_.is_needed_for(*rows.front())) {
+  const auto is_updated_if_found = [&](const Row* row) {
+    return table_.statements().has_change(*row) && !recomputer_.is_needed_for(*row);
+  };
+  if (!target_.traits.notices_order && !table_.statements().is_conditional() &&
+      std::all_of(rows.begin(), rows.end(), is_updated_if_found)) {
     const Sorted updated = update(rows);
     insert(updated.missed, is_alone);
     return updated.hit.size();
@@ -149,14 +166,30 @@ size_t Writer::apply(Rows rows, bool is_alone) {
 
 void Writer::update_found(Rows rows, bool is_alone) {
   if (spec_.mode == Mode::Ignore) return;
+  std::vector<const Row*> changes;
+  std::copy_if(rows.begin(), rows.end(), std::back_inserter(changes),
+               [&](const Row* row) { return table_.statements().has_change(*row); });
   // A row that the update passed over may have been deleted since it was found.
-  insert(table_.find(update(rows).missed).missed, is_alone);
+  const Sorted passed_over = table_.find(update(changes).missed);
+  if (target_.traits.has_row_security && !target_.is_view &&
+      !table_.find(passed_over.hit, true).missed.empty()) {
+    throw forbidden_by_policy("update", target_);
+  }
+  insert(passed_over.missed, is_alone);
+}
+
+void Writer::remove(Rows rows) {
+  table_.remove(rows);
+  // A trigger may keep a row on purpose.
+  if (target_.traits.has_row_security && !target_.traits.notices_order && !table_.find(rows).hit.empty()) {
+    throw forbidden_by_policy("delete", target_);
+  }
 }
 
 Sorted Writer::update(Rows rows) {
   if (rows.empty()) return {};
   const std::vector<const Row*> changes = recomputer_.for_update(rows, table_, arena_);
-  Sorted sorted = table_.update(changes, target_.traits.notices_order);
+  Sorted sorted = table_.update(changes);
   if (!rules_.may_overwrite && !sorted.hit.empty()) {
     throw Error(sqlstate::would_overwrite, "its key exists, and the stored row may be newer")
         .with_hint("To change that row, retry with overwrite => true.");
@@ -171,6 +204,14 @@ Sorted Writer::update(Rows rows) {
 }
 
 void Writer::insert(Rows rows, bool is_alone) {
+  // A round is in the order of its keys, but serial numbers should follow that of the messages, which is the
+  // order of their rows in memory.
+  std::vector<const Row*> in_message_order;
+  if (!std::is_sorted(rows.begin(), rows.end(), std::less())) {
+    in_message_order.assign(rows.begin(), rows.end());
+    std::sort(in_message_order.begin(), in_message_order.end(), std::less());
+    rows = in_message_order;
+  }
   // The key can turn out to exist after all: another session may have just inserted it, or it may be known
   // only once a trigger has run or its column has been generated.
   const auto is_generated = [&](const Key::Part& part) { return target_.columns[part.column].generated; };
@@ -180,20 +221,20 @@ void Writer::insert(Rows rows, bool is_alone) {
       (is_alone || std::any_of(key_->parts.begin(), key_->parts.end(), is_generated));
   // Only the server can find a view's defaults, which it does for the columns that a statement leaves out.
   if (!resolves_conflicts && !target_.is_view) return table_.insert(rows, false);
-  for_each_shape(rows, target_.columns.size(), [&](Rows run) { table_.insert(run, resolves_conflicts); });
-}
-
-std::optional<Error> Writer::find_fault(const Row& row) const {
-  const std::optional<size_t> column = table_.statements().version_column();
-  if (!column || row.operation != Operation::Write || (row.has(*column) && !row.nulls[*column]))
-    return std::nullopt;
-  Error error(sqlstate::null_not_allowed, "it is the stream's version_column, so every message must have it");
-  error.column = target_.columns[*column].name;
-  return error;
+  // One statement cannot resolve two conflicts over one key, nor compute a column from the row that it meets.
+  const auto is_complete = [&](const Row* row) { return !recomputer_.is_needed_for(*row); };
+  for_each_shape(rows, target_.columns.size(), [&](Rows run) {
+    const size_t step = resolves_conflicts && is_alone ? 1 : run.size();
+    for (; !run.empty(); run = run.subspan(step)) {
+      const Rows part = run.first(step);
+      table_.insert(part, resolves_conflicts && std::all_of(part.begin(), part.end(), is_complete));
+    }
+  });
 }
 
 bool Writer::can_merge(Rows rows) const {
-  return !target_.traits.notices_versions && !table_.statements().version_column() && rules_.may_overwrite &&
+  return !target_.traits.notices_versions && !table_.statements().has_rest_column() &&
+         !table_.statements().version_column() && rules_.may_overwrite &&
          std::none_of(rows.begin(), rows.end(), [&](const Row* row) {
            return row->operation == Operation::Write && recomputer_.is_needed_for(*row);
          });
@@ -201,7 +242,10 @@ bool Writer::can_merge(Rows rows) const {
 
 size_t Writer::affordable(Rows rows) const {
   if (!key_ || (!has_delete(rows) && (spec_.mode == Mode::Insert || can_merge(rows)))) return rows.size();
-  return rows_within_repeats(rows, *key_, most_versions_of_a_row);
+  // Deferred constraints are checked only after `then`, when a later version would have hidden an earlier
+  // one.
+  const bool hides_versions = target_.traits.has_deferrable_constraint && !spec_.options.then.empty();
+  return rows_within_repeats(rows, *key_, hides_versions ? 1 : most_versions_of_a_row);
 }
 
 std::vector<const Row*> Writer::screen(const Error& refusal, Rows rows) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "load/recompute.h"
+#include "load/required.h"
 #include "load/rounds.h"
 #include "load/table.h"
 
@@ -29,7 +30,7 @@ class Writer {
          RowBuilder& builder, const WriteRules& rules);
 
   // Why the row cannot be written, if that is plain before trying.
-  std::optional<Error> find_fault(const Row& row) const;
+  std::optional<Error> find_fault(const Row& row) const { return required_.find_fault(row); }
 
   // Each applies all of the rows, runs `then`, and checks deferred constraints. If it throws, roll back.
   // Many messages at once may fail where each alone would not, but never succeed where one would not.
@@ -37,7 +38,9 @@ class Writer {
   void write_message(Rows rows);
 
   // After write_many() has failed, the row that probably caused it, if that is known.
-  const Row* suspect() { return table_.feed().row_in_progress(); }
+  const Row* suspect() {
+    return message_in_progress_ != nullptr ? message_in_progress_ : table_.feed().row_in_progress();
+  }
   // Other rows that would probably fail as that one did.
   std::vector<const Row*> screen(const Error& refusal, Rows rows);
   // After write_message() has failed: throws, as a fault of the environment, if a default was the cause.
@@ -61,6 +64,7 @@ class Writer {
   void update_found(Rows rows, bool is_alone);
   Sorted update(Rows rows);
   void insert(Rows rows, bool is_alone);
+  void remove(Rows rows);
   void check_deferred();
   bool can_merge(Rows rows) const;
 
@@ -70,6 +74,8 @@ class Writer {
   const WriteRules rules_;
   Table table_;
   Recomputer recomputer_;
+  RequiredValues required_;
+  const Row* message_in_progress_ = nullptr;
   Arena arena_;
   bool has_met_stored_key_ = false;
   bool constraints_are_immediate_ = false;

@@ -22,6 +22,7 @@ extern "C" {
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 }
 
 namespace kafka_stream {
@@ -174,21 +175,22 @@ NullableDatum Expression::run(const Row& row, Arena& arena) {
   return result;
 }
 
-NullableDatum evaluate_default(Oid relation, size_t column) {
+ColumnDefault evaluate_default(Oid relation, size_t column) {
   return pg::call([&] {
-    NullableDatum result{0, true};
     Relation opened = relation_open(relation, NoLock);
+    const bool is_view = opened->rd_rel->relkind == RELKIND_VIEW;
     Node* expression = build_column_default(opened, static_cast<int>(column) + 1);
     relation_close(opened, NoLock);
-    if (expression == nullptr) return result;
+    if (expression == nullptr) return ColumnDefault{{0, true}, !is_view};
     Expr* planned = expression_planner(reinterpret_cast<Expr*>(expression));
-    if (contain_volatile_functions(reinterpret_cast<Node*>(planned))) return result;
+    if (contain_volatile_functions(reinterpret_cast<Node*>(planned))) return ColumnDefault{{0, true}, false};
 
+    NullableDatum result{};
     ExprContext* context = CreateStandaloneExprContext();
     result.value = ExecEvalExpr(ExecInitExpr(planned, nullptr), context, &result.isnull);
     if (!result.isnull) result.value = flatten(result.value, get_typlen(exprType(expression)));
     FreeExprContext(context, true);
-    return result;
+    return ColumnDefault{result, true};
   });
 }
 

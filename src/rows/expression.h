@@ -43,7 +43,12 @@ class Expression {
   bool result_by_value_ = false;
 };
 
-// The column's default, in the current memory context; NULL if it has none, or it is volatile.
-NullableDatum evaluate_default(Oid relation, size_t column);
+struct ColumnDefault {
+  NullableDatum datum;
+  bool is_known;  // It is NULL and not known if it is volatile, or is that of the table behind a view.
+};
+
+// In the current memory context.
+ColumnDefault evaluate_default(Oid relation, size_t column);
 
 }  // namespace kafka_stream

@@ -144,8 +144,13 @@ void RowFiller::fill_column(Column& column, const std::optional<Value>& value, R
   if (!value && is_wanted && !spec_.options.allow_missing_fields) throw missing_field(*column.target);
   if (column.index >= targets_.column_count) return;
   if (!column.default_value) column.default_value = evaluate_default(targets_.relation, column.index);
-  row.values[column.index] = column.default_value->value;
-  row.nulls[column.index] = column.default_value->isnull;
+  const auto [datum, is_known] = *column.default_value;
+  row.values[column.index] = datum.value;
+  row.nulls[column.index] = datum.isnull;
+  // A null that stands for the default overwrites a stored value, as any other would.
+  if (value && is_known && spec_.mode == Mode::Upsert && !spec_.options.keep_on_null) {
+    row.set(column.index, datum.isnull ? convert(column, *value, arena) : datum);
+  }
 }
 
 bool RowFiller::fills_any_column() const {

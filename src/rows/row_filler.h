@@ -9,6 +9,7 @@
 
 #include "convert/converter.h"
 #include "mapping/selector.h"
+#include "rows/expression.h"
 #include "rows/metadata.h"
 #include "rows/row_batch.h"
 #include "rows/target.h"
@@ -46,7 +47,7 @@ class RowFiller {
     ColumnRules rules;
     ColumnRules settled_rules;
     std::unique_ptr<Converter> converter;
-    std::optional<NullableDatum> default_value;
+    std::optional<ColumnDefault> default_value;
   };
 
   void connect(Column& column);

@@ -112,3 +112,75 @@ def test_a_stored_key_after_many_new_ones_is_still_updated(db, new_stream):
     stream.load([{"id": 5, "n": 0}, {"id": 2, "n": 1}, {"id": 6, "n": 0}])
     assert db.column("SELECT n FROM items ORDER BY id") == [0, 0, 1, 0, 0, 0, 0]
     assert stream.dead_letters() == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "arguments", "messages", "row"),
+    [
+        pytest.param(
+            "rest jsonb",
+            {"mapping": {"rest": "@rest"}},
+            [{"a": 1, "b": 1}, {"b": 2}, {}],
+            ({"a": 1, "b": 2},),
+            id="rest",
+        ),
+        pytest.param(
+            "name text",
+            {"mapping": {"a": {"type": "text"}, "b": {"type": "text"}, "name": {"expr": "a || b"}}},
+            [{"a": "x", "b": "y"}, {"a": "z"}],
+            ("xy",),
+            id="helpers",
+        ),
+        pytest.param(
+            "a text DEFAULT 'default', b text",
+            {"options": {"null_as_default": True}},
+            [{"a": "x", "b": "y"}, {"a": None, "b": None}],
+            ("default", None),
+            id="null_as_default",
+        ),
+        pytest.param(
+            "a int, b int, sum int",
+            {"mode": "deduplicate", "mapping": {"sum": {"expr": "a + b"}}},
+            [{"a": 1}, {"a": 10, "b": 2}],
+            (1, 2, 3),
+            id="deduplicate",
+        ),
+    ],
+)
+def test_partial_messages_leave_a_consistent_row(db, new_stream, columns, arguments, messages, row):
+    stream = new_stream(f"id int PRIMARY KEY, {columns}", **{"mode": "upsert", **arguments})
+    stream.load([{"id": 1, **message} for message in messages])
+    assert table(db) == [(1, *row)]
+
+
+def test_an_after_trigger_has_run_before_the_next_message(db, new_stream, topic):
+    db.execute("""
+        CREATE TABLE items (id int); CREATE TABLE stock AS SELECT 10 AS qty;
+        CREATE FUNCTION take() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE stock SET qty = qty - 6; RETURN NULL; END';
+        CREATE TRIGGER take AFTER INSERT ON items FOR EACH ROW EXECUTE FUNCTION take()""")
+    db.before_insert("items", "IF (TABLE stock) < 6 THEN RAISE 'sold out'; END IF")
+    topic.produce([{"id": 1}, {"id": 2}])
+    stream = new_stream(None, topic)
+    stream.wait()
+    assert (stream.ids(), db.value("TABLE stock")) == ([1], 4)
+
+
+def test_a_null_partition_key_is_the_messages_fault(db, new_stream):
+    db.execute("CREATE TABLE items (id int, day int NOT NULL) PARTITION BY LIST (day)")
+    db.execute("CREATE TABLE first PARTITION OF items FOR VALUES IN (1)")
+    stream = new_stream(None)
+    stream.load([{"id": 1}, {"id": 2, "day": None}, {"id": 3, "day": 1}])
+    assert (stream.ids(), [letter.sqlstate for letter in stream.dead_letters()]) == ([3], ["23502", "23502"])
+
+
+def test_a_change_that_a_policy_forbids_is_rejected(db, server, new_stream):
+    owner = server.role()
+    db.execute(f"""
+        CREATE TABLE items (id int PRIMARY KEY, v int); ALTER TABLE items ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY reads ON items FOR SELECT USING (true); CREATE POLICY adds ON items FOR INSERT WITH CHECK (true);
+        GRANT ALL ON items TO {owner}; GRANT USAGE ON FOREIGN DATA WRAPPER kafka_stream TO {owner}""")
+    options = {"version_column": "v", "on_tombstone": "delete"}
+    stream = new_stream(None, session=db.session(owner), mode="upsert", options=options)
+    stream.load([{"id": 1, "v": 1}, {"id": 1, "v": 2}, None], key="1")
+    assert table(db) == [(1, 1)]
+    assert ["policy" in letter.error for letter in stream.dead_letters()] == [True, True]

@@ -37,3 +37,14 @@ def test_creation_checks_the_statements(db, new_stream):
         new_stream(None, options={"then": ["SELECT name FROM batch"]})
     with raises("cannot control the transaction"):
         new_stream(None, options={"then": ["COMMIT"]})
+
+
+def test_it_may_add_a_column_to_the_target_but_not_retype_one(db, new_stream, topic):
+    topic.produce([{"id": 1, "v": 1}, {"id": 1, "v": -1}, {"id": 2, "v": 2}])
+    adds = {"then": ["ALTER TABLE items ADD COLUMN IF NOT EXISTS n int DEFAULT 1", "TABLE batch"]}
+    stream = new_stream("id int PRIMARY KEY, v int CHECK (v > 0)", topic, mode="upsert", options=adds)
+    stream.wait()
+    assert [tuple(row) for row in db.rows("TABLE items ORDER BY id")] == [(1, 1, 1), (2, 2, 1)]
+    stream.call("alter", options={"then": ["ALTER TABLE items ALTER n TYPE text"]})
+    topic.produce([{"id": 3}])
+    assert "must not drop, rename or retype" in stream.reaches("failed").last_error
