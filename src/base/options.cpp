@@ -141,13 +141,15 @@ bool Options::reads_partition(int32_t partition) const {
 }
 
 void check_option_names(const Value& object) {
-  for (const Field& option : Setting("options", object).fields()) declaration_of(option.name);
+  const Setting given("options", object);
+  for (const Field& option : given.fields()) declaration_of(option.name);
 }
 
 Options parse_options(const Value& object) {
   Options options;
   if (object.is_null()) return options;
-  for (const Field& option : Setting("options", object).fields()) {
+  const Setting given("options", object);
+  for (const Field& option : given.fields()) {
     const Declaration declaration = declaration_of(option.name);
     if (option.value.is_null()) continue;
     declaration.read(options, Setting(concat("option ", in_quotes(option.name)), option.value));

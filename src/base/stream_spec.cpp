@@ -111,7 +111,8 @@ MappingEntry parse_mapping_entry(std::string_view column, const Value& entry) {
 std::vector<MappingEntry> parse_mapping(const Value& mapping) {
   std::vector<MappingEntry> entries;
   if (mapping.is_null()) return entries;
-  for (const Field& entry : Setting("mapping", mapping).fields()) {
+  const Setting given("mapping", mapping);
+  for (const Field& entry : given.fields()) {
     entries.push_back(parse_mapping_entry(entry.name, entry.value));
   }
   return entries;
