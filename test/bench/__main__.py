@@ -2,8 +2,8 @@
 
 import argparse
 
-from . import memory, report, throughput
-from .workloads import MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
+from . import idle, memory, report, throughput
+from .workloads import IDLE_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
 
 
 def positive(text: str) -> int:
@@ -14,6 +14,7 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
+    names += [workload.name for workload in IDLE_WORKLOADS]
     parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
     parser.add_argument("--rows", type=positive, default=2_000_000, help="rows in a throughput run")
@@ -32,11 +33,14 @@ def main() -> None:
         for workload in MEMORY_WORKLOADS
         if workload.name in arguments.workloads
     ]
+    costs = [idle.measure(workload) for workload in IDLE_WORKLOADS if workload.name in arguments.workloads]
     report.print_setting()
     if speeds:
         report.print_throughput(speeds)
     if peaks:
         report.print_memory(peaks)
+    if costs:
+        report.print_idle(costs)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def _backlog(dataset: Dataset, size: int) -> Iterator[bytes]:
         yield message
 
 
-def _private_bytes(pid: int) -> int:
+def private_bytes(pid: int) -> int:
     """Leaves out shared buffers and mapped files. A process that has exited holds nothing."""
     try:
         found = re.search(r"RssAnon:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
@@ -58,7 +58,7 @@ def _peak_until(done: threading.Event) -> int:
         while not done.is_set():
             pids = stream.worker_pids(connection)
             for _ in range(SAMPLES_PER_PID_LOOKUP):
-                peak = max([peak, *map(_private_bytes, pids)])
+                peak = max([peak, *map(private_bytes, pids)])
                 done.wait(SAMPLE_SECONDS)
     if peak == 0:
         raise SystemExit("the worker was never seen: use a larger backlog")

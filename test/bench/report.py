@@ -3,7 +3,7 @@
 import os
 import statistics
 
-from . import database, memory, throughput
+from . import database, idle, memory, throughput
 
 
 def _print_table(rows: list[dict[str, str]]) -> None:
@@ -67,6 +67,24 @@ def print_memory(results: list[memory.Result]) -> None:
                 "worker_memory": _megabytes(result.limit_bytes),
                 "Ratio": f"{result.peak_bytes / result.limit_bytes:.2f}",
                 "Result": _verdict(result.peak_bytes <= result.limit_bytes),
+            }
+            for result in results
+        ]
+    )
+
+
+def print_idle(results: list[idle.Result]) -> None:
+    print("\nIdle streams: the workers and the launcher together")
+    _print_table(
+        [
+            {
+                "Workload": result.workload.name,
+                "Streams": str(result.workload.streams),
+                "Processes": str(result.processes),
+                "Private memory": _megabytes(result.private_bytes),
+                "Share of a core": f"{result.cores:.1%}",
+                "Target": f"{result.workload.target_cores:.0%}",
+                "Result": _verdict(result.cores < result.workload.target_cores),
             }
             for result in results
         ]

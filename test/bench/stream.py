@@ -9,17 +9,22 @@ from .topics import Topic
 
 @contextmanager
 def created(
-    connection: Connection, topic: Topic, message_format: str, start: bool = True, mode: str = "insert"
+    connection: Connection,
+    topic: Topic,
+    message_format: str,
+    start: bool = True,
+    mode: str = "insert",
+    name: str = "bench",
 ) -> Iterator[None]:
     connection.execute(
-        "SELECT kafka_stream_create('bench', topic => %s, target => 'target', brokers => %s,"
+        "SELECT kafka_stream_create(%s, topic => %s, target => 'target', brokers => %s,"
         " format => %s, start => %s, mode => %s)",
-        [topic.name, topic.brokers, message_format, start, mode],
+        [name, topic.name, topic.brokers, message_format, start, mode],
     )
     try:
         yield
     finally:
-        connection.execute("SELECT kafka_stream_drop('bench')")
+        connection.execute("SELECT kafka_stream_drop(%s)", [name])
 
 
 def load(connection: Connection, topic: Topic, message_format: str, mode: str = "insert") -> None:
@@ -31,8 +36,8 @@ def start(connection: Connection) -> None:
     connection.execute("SELECT kafka_stream_start('bench')")
 
 
-def wait(connection: Connection) -> None:
-    connection.execute("SELECT kafka_stream_wait('bench', '30 minutes')")
+def wait(connection: Connection, name: str = "bench") -> None:
+    connection.execute("SELECT kafka_stream_wait(%s, '30 minutes')", [name])
 
 
 def worker_pids(connection: Connection) -> list[int]:

@@ -1,6 +1,6 @@
 """What is measured. A new workload is one entry here."""
 
-from . import datasets, memory, peers, throughput
+from . import datasets, idle, memory, peers, throughput
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
 
@@ -31,3 +31,5 @@ MEMORY_WORKLOADS = [
     memory.Workload("backlog", datasets.JSON_ORDERS, partitions=4, compression="lz4"),
     memory.Workload("locked", datasets.REPETITIVE_LOGS, partitions=90, compression="zstd", locked_seconds=15),
 ]
+
+IDLE_WORKLOADS = [idle.Workload("idle", streams=100, seconds=30, target_cores=0.05)]
