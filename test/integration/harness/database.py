@@ -18,9 +18,10 @@ from .polling import eventually
 class Session:
     """A connection in autocommit mode, which is opened again after a restart. `notices` has its warnings too."""
 
-    def __init__(self, dbname: str, user: str | None = None) -> None:
+    def __init__(self, dbname: str, user: str | None = None, host: str | None = None) -> None:
         self.dbname = dbname
         self.user = user
+        self.host = host
         self.notices: list[str] = []
         self._connection: psycopg.Connection[Any] | None = None
 
@@ -30,6 +31,7 @@ class Session:
             self._connection = psycopg.connect(
                 dbname=self.dbname,
                 user=self.user,
+                host=self.host,
                 autocommit=True,
                 row_factory=namedtuple_row,
                 cursor_factory=psycopg.ClientCursor,

@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,13 @@ CRASH = re.compile(
     r'|\) exited with exit code (?![01]$)|"kafka_stream launcher" \(PID \d+\) exited'
 )
 TERMINATED = re.compile(r"\[(\d+)\] FATAL:  terminating background worker")
+
+
+def crashes_in(log: str, killed: Iterable[int] = ()) -> list[str]:
+    caused = [f"(PID {pid}) was terminated by signal 9" for pid in killed]
+    caused += [f"(PID {pid}) exited with exit code 1" for pid in TERMINATED.findall(log)]
+    crashes = filter(CRASH.search, log.splitlines())
+    return [line for line in crashes if not any(end in line for end in caused)]
 
 
 def _sandbox(*command: str) -> None:
@@ -114,11 +121,7 @@ class Server:
             return log.read().decode(errors="replace")
 
     def unexpected_crashes(self) -> list[str]:
-        log = self.log()
-        caused = [f"(PID {pid}) was terminated by signal 9" for pid in self._killed]
-        caused += [f"(PID {pid}) exited with exit code 1" for pid in TERMINATED.findall(log)]
-        crashes = filter(CRASH.search, log.splitlines())
-        return [line for line in crashes if not any(end in line for end in caused)]
+        return crashes_in(self.log(), self._killed)
 
     def _disconnect(self) -> None:
         for session in (self.admin, *self._databases):
