@@ -8,6 +8,19 @@
 #include "base/error.h"
 #include "base/text.h"
 
+// GNU libiconv's header hides the C library's where it is installed beside PostgreSQL, as by conda. That
+// library spells encodings differently, and guesses the byte order of UTF-16.
+#ifdef _LIBICONV_VERSION
+#undef iconv_open
+#undef iconv
+#undef iconv_close
+extern "C" {
+iconv_t iconv_open(const char* to, const char* from);
+size_t iconv(iconv_t descriptor, char** input, size_t* input_left, char** output, size_t* output_left);
+int iconv_close(iconv_t descriptor);
+}
+#endif
+
 namespace kafka_stream {
 namespace {
 
