@@ -1,5 +1,7 @@
 #include "kafka/client.h"
 
+#include <sys/prctl.h>
+
 #include <atomic>
 #include <utility>
 
@@ -36,6 +38,17 @@ Conf make_conf(const Properties& properties) {
   Conf conf(rd_kafka_conf_new());
   for (const auto& [name, value] : overlay(defaults, properties)) set_property(conf.get(), name, value);
   return conf;
+}
+
+// librdkafka's main thread rounds its sleeps down to milliseconds, and spins until each timer is due. Threads
+// inherit this slack, and so oversleep instead.
+rd_kafka_t* new_consumer(rd_kafka_conf_t* conf, ErrorText& cause) {
+  constexpr unsigned long slack_ns = 3'000'000;
+  const unsigned long own_slack_ns = prctl(PR_GET_TIMERSLACK);
+  prctl(PR_SET_TIMERSLACK, slack_ns);
+  rd_kafka_t* handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, cause.data(), cause.size());
+  prctl(PR_SET_TIMERSLACK, own_slack_ns);
+  return handle;
 }
 
 void close_in_background(Client* client) noexcept {
@@ -75,7 +88,7 @@ Client::Client(const Properties& properties)
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
 
   ErrorText cause{};
-  handle_ = rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), cause.data(), cause.size());
+  handle_ = new_consumer(conf.get(), cause);
   if (handle_ == nullptr) {
     throw Error(sqlstate::connection_failure, concat("could not create a Kafka client: ", cause.data()));
   }

@@ -23,7 +23,7 @@ class Topic:
 def filled_topic(values: Iterable[bytes], partitions: int, compression: str) -> Iterator[Topic]:
     brokers = os.environ["KAFKA_BROKERS"]
     name = f"bench-{uuid.uuid4().hex[:8]}"
-    admin = AdminClient({"bootstrap.servers": brokers})
+    admin = AdminClient({"bootstrap.servers": brokers, "log_level": 4})
     admin.create_topics([NewTopic(name, partitions)])[name].result()
     try:
         yield _produce(brokers, name, values, partitions, compression)
