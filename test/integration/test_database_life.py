@@ -264,3 +264,14 @@ def test_an_owner_is_dropped_only_once_its_streams_are_handed_over(server, db, o
     stream.load(timed([10]))
     assert stream.ids() == list(range(11))
     assert db.session(heir).execute("DELETE FROM kafka_stream.dead_letters").rowcount == 1
+
+
+def test_a_profile_is_dropped_only_once_no_stream_uses_it(db, owned):
+    for statement in ("DROP SERVER production", "DROP SERVER production CASCADE"):
+        with raises('profile "production" cannot be dropped.*items'):
+            db.execute(statement)
+    owned.load(timed([10]))
+
+    Stream(db, "items", owned.topic).call("drop")
+    db.execute("DROP SERVER production")
+    assert owned.ids() == list(range(11))
