@@ -2,10 +2,10 @@
 
 #include <sys/prctl.h>
 
-#include <atomic>
 #include <utility>
 
 #include "kafka/background.h"
+#include "kafka/secure_conf.h"
 
 namespace kafka_stream::kafka {
 namespace {
@@ -36,7 +36,9 @@ Conf make_conf(const Properties& properties) {
       {"fetch.error.backoff.ms", "100"},
   };
   Conf conf(rd_kafka_conf_new());
-  for (const auto& [name, value] : overlay(defaults, properties)) set_property(conf.get(), name, value);
+  for (const auto& [name, value] : overlay(defaults, properties)) {
+    if (!is_profile_option(name)) set_property(conf.get(), name, value);
+  }
   return conf;
 }
 
@@ -64,9 +66,13 @@ void close_in_background(Client* client) noexcept {
   }
 }
 
-// librdkafka ends its reasons with timings, which would make one lasting failure look like many.
-std::string without_timings(std::string_view reason) {
-  return std::string(reason.substr(0, reason.rfind(" (after ")));
+Error creation_failure(const Security& security, const std::string& cause) {
+  Error error(sqlstate::connection_failure,
+              concat("could not create a Kafka client: ", security.without_secrets(cause)));
+  if (cause.starts_with("ssl.key.") || cause.starts_with("Private key")) {
+    error.hint = R"(Check "ssl.key.password", and that the key is in PEM and belongs to the certificate.)";
+  }
+  return error;
 }
 
 }  // namespace
@@ -75,23 +81,31 @@ std::shared_ptr<Client> Client::open(const Properties& properties) {
   if (closing_clients > most_closing_clients) {
     throw Error(sqlstate::insufficient_resources, "too many Kafka connections are still closing");
   }
-  return {new Client(properties), close_in_background};
+  std::shared_ptr<Client> client(new Client(properties), close_in_background);
+  if (client->login_) client->login_->join(client->handle_);
+  return client;
 }
 
 Client::Client(const Properties& properties)
-    : brokers_(properties.at("bootstrap.servers")), debugging_(properties.contains("debug")) {
+    : brokers_(properties.at("bootstrap.servers")),
+      debugging_(properties.contains("debug")),
+      security_(read_security(properties)) {
   const int wakeup = wakeup_write_fd();
   Conf conf = make_conf(properties);
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   rd_kafka_conf_set_stats_cb(conf.get(), on_statistics);
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  std::optional<MemoryFile> certificate_chain;
+  configure_security(conf.get(), security_, certificate_chain);
+  login_ = Login::share(security_);
+  if (security_.mechanism == Mechanism::Gssapi) {
+    rd_kafka_conf_interceptor_add_on_new(conf.get(), "kafka_stream", on_new, this);
+  }
 
   ErrorText cause{};
   handle_ = new_consumer(conf.get(), cause);
-  if (handle_ == nullptr) {
-    throw Error(sqlstate::connection_failure, concat("could not create a Kafka client: ", cause.data()));
-  }
+  if (handle_ == nullptr) throw creation_failure(security_, cause.data());
   [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
   rd_kafka_set_log_queue(handle_, nullptr);
   messages_.reset(rd_kafka_queue_get_consumer(handle_));
@@ -101,6 +115,8 @@ Client::Client(const Properties& properties)
 }
 
 Client::~Client() {
+  is_closing_ = true;
+  if (login_) login_->leave(handle_);
   messages_.reset();
   events_.reset();
   rd_kafka_destroy(handle_);
@@ -121,42 +137,65 @@ std::string Client::take_statistics() {
 }
 
 std::optional<std::chrono::steady_clock::duration> Client::time_disconnected() const {
+  const std::optional<Login::Trouble> trouble = login_ ? login_->trouble() : std::nullopt;
   const std::lock_guard lock(mutex_);
-  if (!disconnected_at_) return std::nullopt;
-  return std::chrono::steady_clock::now() - *disconnected_at_;
+  std::optional<std::chrono::steady_clock::time_point> since = disconnected_at_;
+  // Without a token or a ticket no connection is tried, so none is lost.
+  if (!since && !has_answered_ && trouble) since = trouble->failed_at;
+  if (!since) return std::nullopt;
+  return std::chrono::steady_clock::now() - *since;
 }
 
 void Client::note_answer() {
   const std::lock_guard lock(mutex_);
   disconnected_at_.reset();
-  last_cause_.clear();
+  diagnosis_.reset();
+  has_answered_ = true;
 }
 
 Error Client::failure(rd_kafka_resp_err_t code) const {
-  const std::lock_guard lock(mutex_);
   const bool is_brokers_answer = code > RD_KAFKA_RESP_ERR_NO_ERROR;
   if (is_brokers_answer) {
     return {sqlstate::connection_failure,
             concat("Kafka at ", in_quotes(brokers_), " refused a request: ", rd_kafka_err2str(code))};
   }
-  return Error(sqlstate::connection_failure,
-               concat("could not reach the Kafka brokers at ", in_quotes(brokers_), ": ",
-                      last_cause_.empty() ? rd_kafka_err2str(code) : last_cause_))
-      .with_hint(
-          "Check that the brokers are up, and that this server can reach the addresses they advertise.");
+  if (std::optional<Login::Trouble> trouble = login_ ? login_->trouble() : std::nullopt)
+    return trouble->error;
+  const std::lock_guard lock(mutex_);
+  if (diagnosis_) return diagnosis_->error;
+  return diagnose(security_, brokers_, RD_KAFKA_RESP_ERR__TRANSPORT, rd_kafka_err2str(code),
+                  rd_kafka_version())
+      .error;
+}
+
+rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t* /*conf*/, void* self,
+                                   char* /*cause*/, size_t /*cause_size*/) noexcept {
+  return rd_kafka_interceptor_add_on_thread_start(handle, "kafka_stream", on_thread_start, self);
+}
+
+rd_kafka_resp_err_t Client::on_thread_start(rd_kafka_t* /*handle*/, rd_kafka_thread_type_t type,
+                                            const char* name, void* self) noexcept {
+  const auto& client = *static_cast<Client*>(self);
+  // The internal broker connects to nothing, and rd_kafka_new may wait for it.
+  if (type == RD_KAFKA_THREAD_BROKER && !std::string_view(name).ends_with("/internal"))
+    client.login_->admit_thread(client.is_closing_);
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void* self) noexcept {
   auto& client = *static_cast<Client*>(self);
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && client.login_) client.login_->renew_early();
   const std::lock_guard lock(client.mutex_);
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
     if (!client.disconnected_at_) client.disconnected_at_ = std::chrono::steady_clock::now();
     return;
   }
   try {
-    client.last_cause_ = without_timings(reason);
-  } catch (const std::bad_alloc&) {
-    client.last_cause_.clear();
+    Diagnosis latest = diagnose(client.security_, client.brokers_, code, reason, rd_kafka_version());
+    if (latest.is_refusal || !client.diagnosis_ || !client.diagnosis_->is_refusal)
+      client.diagnosis_ = std::move(latest);
+  } catch (const std::exception&) {
+    client.diagnosis_.reset();
   }
 }
 
@@ -177,8 +216,8 @@ void Client::on_log(const rd_kafka_t* handle, int /*level*/, const char* facilit
   const std::lock_guard lock(client.mutex_);
   if (!client.debugging_ || client.debug_lines_.size() >= most_debug_lines) return;
   try {
-    client.debug_lines_.push_back(concat(facility, ' ', line));
-  } catch (const std::bad_alloc&) {
+    client.debug_lines_.push_back(client.security_.without_secrets(concat(facility, ' ', line)));
+  } catch (const std::exception&) {
     client.debug_lines_.clear();
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -8,7 +9,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "kafka/diagnosis.h"
 #include "kafka/handles.h"
+#include "kafka/login.h"
 #include "kafka/settings.h"
 
 namespace kafka_stream::kafka {
@@ -17,6 +20,7 @@ namespace kafka_stream::kafka {
 class Client : public std::enable_shared_from_this<Client> {
  public:
   // Returns at once. When the last owner lets go, the client is closed in the background.
+  // For the main thread only. `properties` may have a profile's options.
   static std::shared_ptr<Client> open(const Properties& properties);
 
   ~Client();
@@ -40,18 +44,26 @@ class Client : public std::enable_shared_from_this<Client> {
  private:
   explicit Client(const Properties& properties);
 
+  static rd_kafka_resp_err_t on_new(rd_kafka_t* handle, const rd_kafka_conf_t* conf, void* self, char* cause,
+                                    size_t cause_size) noexcept;
+  static rd_kafka_resp_err_t on_thread_start(rd_kafka_t* handle, rd_kafka_thread_type_t type,
+                                             const char* name, void* self) noexcept;
   static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self) noexcept;
   static int on_statistics(rd_kafka_t* handle, char* json, size_t length, void* self) noexcept;
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) noexcept;
 
   const std::string brokers_;
   const bool debugging_;
+  const Security security_;
+  std::shared_ptr<Login> login_;
+  std::atomic<bool> is_closing_ = false;
   rd_kafka_t* handle_ = nullptr;
   Queue messages_;
   Queue events_;
 
   mutable std::mutex mutex_;
-  std::string last_cause_;
+  std::optional<Diagnosis> diagnosis_;
+  bool has_answered_ = false;
   std::optional<std::chrono::steady_clock::time_point> disconnected_at_;
   std::vector<std::string> debug_lines_;
   std::string statistics_;
