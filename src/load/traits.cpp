@@ -12,6 +12,7 @@
 
 extern "C" {
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_inherits.h"
@@ -49,8 +50,9 @@ void note_indexes(Relation relation, Traits& traits) {
     Relation index = index_open(list_nth_oid(indexes, i), AccessShareLock);
     constraining += index->rd_index->indisunique || index->rd_index->indisexclusion ? 1 : 0;
     traits.has_deferrable_index |= !index->rd_index->indimmediate;
-    traits.notices_versions |=
-        RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL;
+    // Asking the server for the expressions would run their immutable functions with the caller's rights.
+    traits.notices_versions |= !heap_attisnull(index->rd_indextuple, Anum_pg_index_indexprs, nullptr) ||
+                               !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
     index_close(index, AccessShareLock);
   }
   traits.notices_order |= constraining > 1;
