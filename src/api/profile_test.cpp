@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/profiles.h"
 #include "kafka/reach.h"
+#include "kafka/security.h"
 #include "pg/broker_wait.h"
 #include "pg/function_call.h"
 
@@ -38,10 +39,11 @@ bool dial_each(pg::ResultSet& result, std::string_view step, const Addresses& ad
   return is_any_up;
 }
 
-std::string method_of(kafka::Properties options) {
-  const std::string protocol = options.try_emplace("security.protocol", "plaintext").first->second;
-  const bool has_sasl = lower_ascii(protocol).starts_with("sasl");
-  return has_sasl ? concat(protocol, " with ", options["sasl.mechanism"]) : protocol;
+std::string method_of(const kafka::Security& security) {
+  const std::string protocol = security.option("security.protocol");
+  if (protocol.empty()) return "plaintext";
+  const std::string mechanism = security.option("sasl.mechanism");
+  return mechanism.empty() ? protocol : concat(protocol, " with ", mechanism);
 }
 
 Datum test(FunctionCallInfo fcinfo) {
@@ -51,7 +53,7 @@ Datum test(FunctionCallInfo fcinfo) {
   std::shared_ptr<kafka::Client> client;
   const auto open = [&] {
     client = pg::open_client(catalog::connection_properties(profile));
-    return method_of(profile.options);
+    return method_of(kafka::read_security(profile.options));
   };
   kafka::Cluster cluster;
   const auto authenticate = [&] {
