@@ -189,7 +189,8 @@ def test_after_pg_upgrade_streams_go_on_as_they_were(sandbox, topic):
         session = old.session()
         session.execute("CREATE EXTENSION kafka_stream; CREATE TABLE items (id int); CREATE TABLE paused (id int)")
         Stream(session, "paused", topic).create().call("pause")
-        Stream(session, "items", topic).create().load(records(range(5)))
+        session.call("kafka_profile_create", "main", topic.kafka.brokers, {"sasl.password": "kept"})
+        Stream(session, "items", topic).create(brokers=None, profile="main").load(records(range(5)))
         old.stop()
         # Whatever a worker loaded while pg_upgrade runs the servers would be lost or repeated.
         topic.produce(records(range(5, 10)))
@@ -202,6 +203,9 @@ def test_after_pg_upgrade_streams_go_on_as_they_were(sandbox, topic):
         upgraded = Stream(session, "items", topic)
         eventually(upgraded.ids, list(range(10)))
         Stream(session, "paused", topic).reaches("paused", lag=10)
+        assert session.value("SELECT umoptions FROM pg_user_mappings") == ["sasl.password=kept"]
+        with raises("streams use it"):
+            session.call("kafka_profile_drop", "main")
 
 
 def test_dropping_the_extension_under_load_keeps_the_rows_and_frees_the_name(server, db, stream):
