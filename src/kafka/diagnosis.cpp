@@ -68,13 +68,13 @@ Diagnosis diagnose(const Security& security, std::string_view brokers, int code,
       mentions(reason, ":ssl routines:")) {
     return {could_not("set up TLS with").with_hint(tls_hint(reason)), true};
   }
-  const bool may_be_protocol = mentions(reason, "security.protocol") || mentions(reason, "disconnected") ||
-                               mentions(reason, "invalid response size");
-  return {could_not("reach").with_hint(
-      may_be_protocol
-          ? R"(Check that the brokers are up. If this listener needs TLS or SASL, use a profile with that )"
-            R"("security.protocol".)"
-          : "Check that the brokers are up, and that this server can reach the addresses they advertise.")};
+  std::string hint =
+      "Check that the brokers are up, and that this server can reach the addresses they advertise.";
+  // Newer versions give no reason when a listener of another protocol hangs up.
+  if (!mentions(reason, "connection refused") && !mentions(reason, "failed to resolve")) {
+    hint += R"( If their listener needs TLS or SASL, use a profile with that "security.protocol".)";
+  }
+  return {could_not("reach").with_hint(hint)};
 }
 
 }  // namespace kafka_stream::kafka
