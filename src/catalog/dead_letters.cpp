@@ -175,7 +175,8 @@ vector<DeadLetter> take_dead_letters(std::span<const int64_t>& ids, size_t byte_
     return stored ? optional(arena.copy(stored->bytes)) : std::nullopt;
   };
   vector<DeadLetter> letters;
-  for (; !ids.empty() && letters.size() < most_letters && arena.reserved_bytes() < byte_limit; ids = ids.subspan(1)) {
+  for (; !ids.empty() && letters.size() < most_letters && arena.reserved_bytes() < byte_limit;
+       ids = ids.subspan(1)) {
     for (Record& record : query(R"(
         SELECT topic, partition, message_offset, message_time, key, value, raw_headers
         FROM kafka_stream.dead_letters WHERE id = $1 FOR UPDATE)",
@@ -199,8 +200,11 @@ void delete_dead_letters(const vector<int64_t>& ids) {
 }
 
 void record_new_cause(int64_t id, const Error& error) {
-  query("UPDATE kafka_stream.dead_letters SET sqlstate = $2, column_name = nullif($3, ''), error = $4 WHERE id = $1",
-        id, error.sqlstate, pg::LossyText{error.column}, pg::LossyText{string(clip(error.describe(), longest_error))});
+  query(
+      "UPDATE kafka_stream.dead_letters SET sqlstate = $2, column_name = nullif($3, ''), error = $4 WHERE id "
+      "= $1",
+      id, error.sqlstate, pg::LossyText{error.column},
+      pg::LossyText{string(clip(error.describe(), longest_error))});
 }
 
 int64_t count_dead_letters(const string& stream, const kafka::Partition& partition, int64_t from_offset,

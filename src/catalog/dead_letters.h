@@ -22,7 +22,8 @@ struct DeadLetter {
 };
 
 // In the order of their messages. With `ids`, only those of them that are the stream's.
-std::vector<int64_t> dead_letter_ids(const std::string& stream, const std::optional<std::vector<int64_t>>& ids);
+std::vector<int64_t> dead_letter_ids(const std::string& stream,
+                                     const std::optional<std::vector<int64_t>>& ids);
 
 // Reads and locks the first of these, up to about `byte_limit`, and takes them off `ids`.
 std::vector<DeadLetter> take_dead_letters(std::span<const int64_t>& ids, size_t byte_limit, Arena& arena);

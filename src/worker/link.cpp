@@ -68,8 +68,7 @@ Clock::time_point Link::step() {
   if (is_open_) keep_surveying();
   if (is_open_ && mirror_) mirror_->step(checkpoints());
   if (is_open_ && verifier_) {
-    if (std::vector<DataLoss> losses = verifier_->step(checkpoints()); !losses.empty())
-      handle_losses(std::move(losses));
+    if (std::vector<DataLoss> losses = verifier_->step(checkpoints()); !losses.empty()) handle_losses(losses);
   }
   const bool is_waiting =
       !is_open_ || full_survey_ || newest_survey_ || (verifier_ && verifier_->is_waiting());
@@ -111,7 +110,7 @@ void Link::open(const kafka::Offsets& starts) {
       // One broker's stale view, or a predecessor's last commit, can look like a loss for a moment.
       if (!std::exchange(losses_.is_suspected, true))
         throw Error(sqlstate::wrong_state, losses.front().describe());
-      return handle_losses(std::move(losses));
+      return handle_losses(losses);
     }
     losses_.is_suspected = false;
     consumer_.emplace(client_, stored, survey_);
@@ -161,7 +160,7 @@ kafka::Checkpoints Link::settle_offsets(const kafka::Offsets& starts) {
   return mine;
 }
 
-void Link::handle_losses(std::vector<DataLoss> losses) {
+void Link::handle_losses(const std::vector<DataLoss>& losses) {
   for (const DataLoss& loss : losses) {
     const bool is_accepted =
         losses_.accepted.contains(loss.partition) && Clock::now() < losses_.accepted_until;

@@ -56,7 +56,7 @@ class Link {
   void report_progress(int64_t rows, int64_t bytes) const;
 
   // Fails the stream, or starts to recover, as its options say.
-  void handle_losses(std::vector<kafka::DataLoss> losses);
+  void handle_losses(const std::vector<kafka::DataLoss>& losses);
 
  private:
   void step_opening();
