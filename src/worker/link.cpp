@@ -52,7 +52,7 @@ Link::Link(const Assignment& assignment, kafka::Properties tuning, LossMemory& l
     is_paused_ = control.wanted == catalog::Wanted::Paused;
     if (stream.start_from) start_from_ = catalog::parse_position(*stream.start_from);
   });
-  tuning["statistics.interval.ms"] = "5000";
+  tuning["statistics.interval.ms"] = "10000";
   if (options_.consumer_group) tuning["group.id"] = *options_.consumer_group;
   client_ = source_->connect(tuning);
   full_survey_.emplace(*source_, client_);

@@ -156,7 +156,8 @@ def test_partial_messages_leave_a_consistent_row(db, new_stream, columns, argume
 def test_an_after_trigger_has_run_before_the_next_message(db, new_stream, topic):
     db.execute("""
         CREATE TABLE items (id int); CREATE TABLE stock AS SELECT 10 AS qty;
-        CREATE FUNCTION take() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE stock SET qty = qty - 6; RETURN NULL; END';
+        CREATE FUNCTION take() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN UPDATE stock SET qty = qty - 6; RETURN NULL; END';
         CREATE TRIGGER take AFTER INSERT ON items FOR EACH ROW EXECUTE FUNCTION take()""")
     db.before_insert("items", "IF (TABLE stock) < 6 THEN RAISE 'sold out'; END IF")
     topic.produce([{"id": 1}, {"id": 2}])

@@ -7,22 +7,10 @@
 #include "kafka/prefetch.h"
 #include "kafka/settings.h"
 #include "kafka/survey.h"
+#include "value_helpers.h"
 
 namespace kafka_stream::kafka {
 namespace {
-
-template <typename Work>
-std::string failure_of(Work work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.describe();
-  }
-  return "no error";
-}
-
-#define EXPECT_FAILS_WITH(expression, text) \
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, text, failure_of([&] { expression; }))
 
 Position parse(std::string_view text) {
   return parse_position(text, [](std::string_view /*time*/) { return 42; });
