@@ -30,10 +30,7 @@ COMMENT ON VIEW kafka_stream.partitions IS 'the offsets and lag of each partitio
 
 CREATE VIEW kafka_stream.status WITH (security_barrier) AS
 SELECT s.name AS stream,
-       -- With no task after this long, the server is a standby, or has had no process to look for streams.
-       CASE WHEN c.wanted = 'running' THEN coalesce(live.state, CASE
-                WHEN pg_catalog.now() - greatest(c.since, pg_catalog.pg_postmaster_start_time()) > interval '5s'
-                THEN 'waiting' ELSE 'starting' END)
+       CASE WHEN c.wanted = 'running' THEN coalesce(live.state, CASE WHEN unseen.is_overdue THEN 'waiting' ELSE 'starting' END)
             ELSE coalesce(c.wanted, 'stopped')
        END AS state,
        CASE WHEN c.wanted = 'running' THEN greatest(live.state_since, c.since) ELSE c.since END AS state_since,
@@ -41,7 +38,12 @@ SELECT s.name AS stream,
        counts.messages, counts.rows, counts.skipped, counts.rejected,
        coalesce(live.rows_per_second, 0) AS rows_per_second,
        counts.last_batch_at,
-       coalesce(pg_catalog.rtrim(failed.error, '.') || '. ' || failed.advice, live.last_error) AS last_error,
+       coalesce(pg_catalog.rtrim(failed.error, '.') || '. ' || failed.advice, live.last_error, CASE
+           WHEN c.wanted = 'running' AND live.state IS NULL AND pg_catalog.pg_is_in_recovery()
+           THEN 'this server is a standby'
+           WHEN c.wanted = 'running' AND live.state IS NULL AND unseen.is_overdue
+           THEN 'no worker has taken the stream: commit the change, or raise max_worker_processes'
+       END) AS last_error,
        failed.failed_partition, failed.failed_offset,
        live.blocked_by,
        CASE WHEN pg_catalog.pg_has_role(s.owner::oid, 'USAGE') THEN coalesce(c.unmapped_fields, '{}')
@@ -60,6 +62,9 @@ LEFT JOIN LATERAL (
     WHERE c.wanted = 'failed'
 ) failed ON true
 LEFT JOIN kafka_stream.live_streams() live ON live.stream = s.name AND live.revision = c.revision,
+LATERAL (
+    SELECT pg_catalog.now() - greatest(c.since, pg_catalog.pg_postmaster_start_time()) > interval '5s'
+) unseen (is_overdue),
 LATERAL (
     SELECT CASE WHEN pg_catalog.every(p.lag IS NOT NULL) THEN pg_catalog.sum(p.lag)::bigint END AS lag,
            CASE WHEN pg_catalog.every(p.lag IS NOT NULL) THEN pg_catalog.max(p.lag_time) END AS lag_time

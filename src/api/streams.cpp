@@ -61,21 +61,38 @@ void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
   }
 }
 
+// The warning has the offsets as a position, so that they can be had back.
+void warn_of_overwriting(const Stream& stream, const string& group, const kafka::Offsets& committed) {
+  std::vector<string> differing;
+  for (const auto& [partition, stored] : catalog::read_offsets(stream.name)) {
+    const auto found = committed.find(partition);
+    if (found == committed.end() || found->second == stored.checkpoint.next_offset) continue;
+    differing.push_back(concat(partition.topic, ':', partition.number, ':', found->second));
+  }
+  if (differing.empty()) return;
+  pg::report(WARNING, Error("01000", concat("the stream will overwrite the offsets of consumer group ",
+                                            in_quotes(group)))
+                          .with_detail(concat("They are ", join(differing, ","), "."))
+                          .with_hint(R"(To go on from them, use start_from => 'group:NAME'.)"));
+}
+
 // Stores start_from as numbers, which also proves the brokers, the topic and the group.
 void position(Stream& stream) {
   const catalog::Source source(stream);
   const kafka::Position start = catalog::parse_position(stream.start_from.value_or("earliest"));
   const auto client = source.connect();
   const kafka::Survey survey = catalog::survey_now(source, client);
-  if (const std::optional<string> group = stream.spec().options.consumer_group) {
-    pg::ask(source.connect_as_group(*group), [group = *group, survey](kafka::Client& asked) {
-      check_group_is_idle(asked, group, survey);
-      return true;
-    });
-  }
   catalog::add_offsets(stream.name,
                        pg::await(catalog::request_position(source, client, start, survey, true)));
   stream.start_from.reset();
+  if (const std::optional<string> group = stream.spec().options.consumer_group) {
+    warn_of_overwriting(
+        stream, *group,
+        pg::ask(source.connect_as_group(*group), [group = *group, survey](kafka::Client& asked) {
+          check_group_is_idle(asked, group, survey);
+          return committed_offsets(asked, survey);
+        }));
+  }
 }
 
 // Offsets stay. Partitions that are new to the stream are read from their beginning.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <system_error>
@@ -14,6 +15,8 @@
 
 namespace kafka_stream::kafka {
 namespace {
+
+std::atomic<int> running_jobs{0};
 
 Error lack_of(std::string_view resource, const std::error_code& cause) {
   return {sqlstate::insufficient_resources, concat("could not create ", resource, ": ", cause.message())};
@@ -49,15 +52,22 @@ class SignalsBlocked {
 void run_in_background(std::function<void()> work) {
   const int wakeup = wakeup_write_fd();
   const SignalsBlocked blocked;
+  ++running_jobs;
   try {
     std::thread([work = std::move(work), wakeup] {
       work();
+      --running_jobs;
       // This fails only if the pipe is full, and then it is readable already.
       [[maybe_unused]] const ssize_t written = write(wakeup, "w", 1);
     }).detach();
   } catch (const std::system_error& error) {
+    --running_jobs;
     throw lack_of("a thread", error.code());
   }
+}
+
+bool has_background_work() {
+  return running_jobs > 0;
 }
 
 int wakeup_read_fd() {

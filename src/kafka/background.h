@@ -8,6 +8,7 @@ namespace kafka_stream::kafka {
 
 // Runs `work`, which must not throw, on a detached thread that takes no signals. Then wakes the process.
 void run_in_background(std::function<void()> work);
+bool has_background_work();
 
 // One pipe for the process. It becomes readable when a client has events or background work ends.
 int wakeup_read_fd();

@@ -26,6 +26,8 @@ class Client : public std::enable_shared_from_this<Client> {
   ~Client();
 
   rd_kafka_t* handle() const { return handle_; }
+  // Null if it needs no token or ticket.
+  const std::shared_ptr<Login>& login() const { return login_; }
   rd_kafka_queue_t* message_queue() const { return messages_.get(); }
 
   // Takes in the library's errors and log lines. Call it whenever the process is woken.

@@ -93,6 +93,20 @@ void check_tuning(const Properties& tuning) {
           .with_detail("Only tuning properties are allowed, never addresses or credentials.")
           .with_hint(concat("The nearest allowed name is ", in_quotes(nearest(name, tuning_names())), "."));
     }
+    // With no pause at all, librdkafka would ask the brokers as fast as they answer.
+    if (name.ends_with(".ms") && name != "connections.max.idle.ms") {
+      Setting(concat("property ", in_quotes(name)), Value::string(value))
+          .integer(name.starts_with("reconnect.") ? 1 : 5, INT32_MAX);
+    }
+    if (name == "fetch.min.bytes")
+      Setting("property \"fetch.min.bytes\"", Value::string(value)).integer(1, INT32_MAX);
+    // librdkafka puts it into its JSON statistics as it is.
+    if (name == "client.id" && std::any_of(value.begin(), value.end(), [](unsigned char byte) {
+          return byte < ' ' || byte == '"' || byte == '\\';
+        })) {
+      throw Setting("property \"client.id\"", Value::string(value))
+          .invalid("a name without quotes, backslashes or control characters");
+    }
     if (name == "debug") {
       for (const std::string_view context : split(value, ',')) {
         Setting("property \"debug\"", Value::string(context)).choice(debug_contexts);

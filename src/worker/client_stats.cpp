@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "base/error.h"
 #include "format/json.h"
 
 namespace kafka_stream::worker {
@@ -27,7 +28,14 @@ std::vector<Field> members(const Value& record, std::initializer_list<std::strin
 
 std::string summarise_client_stats(std::string_view json, size_t limit) {
   Arena arena;
-  const Value stats = parse_json(json, arena);
+  // Brokers' names go into it unescaped. No stream is worth disturbing for its statistics.
+  if (json.find('\\') != std::string_view::npos) return "{}";
+  Value stats;
+  try {
+    stats = parse_json(json, arena);
+  } catch (const Error&) {
+    return "{}";
+  }
   std::vector<Field> brokers;
   const Value all_brokers = member(stats, "brokers");
   for (const Field& broker :
@@ -41,7 +49,7 @@ std::string summarise_client_stats(std::string_view json, size_t limit) {
   }
   for (;; brokers.pop_back()) {
     std::vector<Field> fields =
-        members(stats, {"name", "time", "tx", "tx_bytes", "rx", "rx_bytes", "rxmsgs", "rxmsg_bytes"});
+        members(stats, {"time", "tx", "tx_bytes", "rx", "rx_bytes", "rxmsgs", "rxmsg_bytes"});
     fields.push_back({"brokers", Value::record(brokers)});
     std::string summary;
     append_json(Value::record(fields), summary);

@@ -23,6 +23,8 @@ using kafka::DataLoss;
 constexpr auto survey_period_running = 5s;
 constexpr auto survey_period_paused = 2s;
 constexpr auto survey_period_of_pattern = 10s;
+constexpr auto least_time_between_surveys = 600ms;
+constexpr auto longest_survey_period = 15s;
 constexpr auto request_poll_period = 250ms;
 constexpr auto time_to_find_accepted_losses = 1min;
 
@@ -58,7 +60,12 @@ Link::Link(const Assignment& assignment, kafka::Properties tuning, LossMemory& l
   full_survey_.emplace(*source_, client_);
 }
 
-Clock::time_point Link::step() {
+Link::~Link() {
+  if (mirror_) mirror_->finish(checkpoints());
+}
+
+Clock::time_point Link::step(size_t tasks_in_worker) {
+  tasks_in_worker_ = tasks_in_worker;
   relay_client_news();
   if (recovery_) {
     if (const std::optional<kafka::Offsets> resume_at = recovery_->poll()) record_gaps(*resume_at);
@@ -269,8 +276,12 @@ std::optional<kafka::Partition> Link::leaderless_partition() const {
 }
 
 Clock::duration Link::survey_period() const {
-  if (is_paused_) return survey_period_paused;
-  return source_->has_pattern() ? survey_period_of_pattern : survey_period_running;
+  const Clock::duration alone = is_paused_               ? survey_period_paused
+                                : source_->has_pattern() ? survey_period_of_pattern
+                                                         : survey_period_running;
+  // Surveys are much of what an idle stream costs, so a crowded worker spreads them out.
+  const Clock::duration crowded = least_time_between_surveys * static_cast<int>(tasks_in_worker_);
+  return std::clamp<Clock::duration>(crowded, alone, longest_survey_period);
 }
 
 bool Link::is_behind() const {

@@ -36,10 +36,14 @@ struct LossMemory {
 class Link {
  public:
   Link(const Assignment& assignment, kafka::Properties tuning, LossMemory& losses);
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link();
 
   // Returns when it next needs a step, if nothing wakes the process before.
-  Clock::time_point step();
+  Clock::time_point step(size_t tasks_in_worker);
 
+  const std::shared_ptr<kafka::Login>& login() const { return client_->login(); }
   bool is_open() const { return is_open_; }
   Clock::time_point opened_at() const { return opened_at_; }
   std::optional<kafka::Partition> leaderless_partition() const;
@@ -76,6 +80,7 @@ class Link {
   std::unique_ptr<catalog::Source> source_;
   Options options_;
   bool is_paused_ = false;
+  size_t tasks_in_worker_ = 1;
   std::optional<kafka::Position> start_from_;
   std::shared_ptr<kafka::Client> client_;
 

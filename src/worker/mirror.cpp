@@ -26,8 +26,22 @@ void Mirror::step(const kafka::Checkpoints& checkpoints) {
   }
   request_.reset();
   if (Clock::now() < resend_at_ && (checkpoints == sent_ || !last_error_.empty())) return;
+  // The first is sent twice, in case the last link's final one overtakes it.
+  resend_at_ =
+      Clock::now() + (std::exchange(has_sent_, true) ? Clock::duration(refresh_period) : retry_period);
+  send(checkpoints);
+}
+
+void Mirror::finish(const kafka::Checkpoints& checkpoints) noexcept {
+  try {
+    if (checkpoints != sent_) send(checkpoints);
+  } catch (const std::exception&) {
+    // The group stays a batch behind until the stream next starts.
+  }
+}
+
+void Mirror::send(const kafka::Checkpoints& checkpoints) {
   sent_ = checkpoints;
-  resend_at_ = Clock::now() + refresh_period;
   kafka::Offsets offsets;
   for (const auto& [partition, checkpoint] : checkpoints) offsets[partition] = checkpoint.next_offset;
   request_.emplace(client_, [group = group_, offsets](kafka::Client& client) {

@@ -20,8 +20,11 @@ class Mirror {
 
   // Call after every batch, and now and then.
   void step(const kafka::Checkpoints& checkpoints);
+  // Sends what has not been sent, and awaits no answer.
+  void finish(const kafka::Checkpoints& checkpoints) noexcept;
 
  private:
+  void send(const kafka::Checkpoints& checkpoints);
   void report(const Error& error);
 
   const Assignment& assignment_;
@@ -30,6 +33,7 @@ class Mirror {
   std::optional<kafka::Request<bool>> request_;
   kafka::Checkpoints sent_;
   Clock::time_point resend_at_;
+  bool has_sent_ = false;
   std::string last_error_;
 };
 

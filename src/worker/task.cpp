@@ -90,8 +90,9 @@ Clock::time_point Task::step_link(const Budget& budget) {
   if (!link_) {
     if (Clock::now() < connect_at_) return connect_at_;
     link_.emplace(assignment_, prefetch_.properties(), losses_);
+    login_ = link_->login();
   }
-  Clock::time_point due = link_->step();
+  Clock::time_point due = link_->step(budget.task_count);
   if (link_->is_open()) due = std::min(due, judge_link());
   if (kafka::Consumer* consumer = link_->consumer()) due = std::min(due, step_consumer(*consumer, budget));
   return !link_ || link_->is_spent() ? Clock::now() : due;

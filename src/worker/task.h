@@ -10,8 +10,9 @@
 
 namespace kafka_stream::worker {
 
-// A worker's memory, as a task may use it.
+// A task's share of its worker.
 struct Budget {
+  size_t task_count;
   size_t prefetch_bytes;
   size_t gathered_bytes;
   size_t row_bytes;
@@ -44,6 +45,8 @@ class Task {
   std::optional<Batcher> batcher_;
 
   std::optional<Link> link_;
+  // Kept between links, so that an outage does not cost a new token or ticket at every try.
+  std::shared_ptr<kafka::Login> login_;
   Clock::time_point connect_at_;
   LossMemory losses_;
   kafka::Prefetch prefetch_;

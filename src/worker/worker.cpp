@@ -27,6 +27,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto longest_sleep = 5s;
+constexpr auto longest_farewell = 250ms;
 constexpr TimestampTz first_restart_delay = USECS_PER_SEC / 20;
 constexpr TimestampTz longest_restart_delay = 10 * USECS_PER_SEC;
 
@@ -130,7 +131,10 @@ void tune_process() {
 Budget budget_for(size_t task_count) {
   const size_t total = static_cast<size_t>(config::worker_memory_kb) << 10;
   const size_t share = total / 4 * 3 / std::max<size_t>(task_count, 1);
-  return {.prefetch_bytes = share / 2, .gathered_bytes = share / 8, .row_bytes = total / 8};
+  return {.task_count = task_count,
+          .prefetch_bytes = share / 2,
+          .gathered_bytes = share / 8,
+          .row_bytes = total / 8};
 }
 
 class Worker {
@@ -207,6 +211,9 @@ void worker_main(Datum argument) {
   MemoryContextSwitchTo(pg::call(
       [] { return AllocSetContextCreate(TopMemoryContext, "kafka_stream worker", ALLOCSET_DEFAULT_SIZES); }));
   Worker().run();
+  // A stream's last offsets may still be on their way to its consumer_group.
+  const Clock::time_point deadline = Clock::now() + longest_farewell;
+  while (kafka::has_background_work() && Clock::now() < deadline) pg::wait_for_wakeup(10ms);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ import uuid
 from contextlib import closing
 
 import pytest
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, TopicPartition
 from harness import eventually, raises, records
 from harness.servers import SCRIPT
 
@@ -70,3 +70,13 @@ def test_kafkas_own_tool_shows_the_lag_that_status_does(kafka, new_stream, group
     stream.reset("earliest")
     stream.reaches("paused", lag=17)
     eventually(lag_in_tool, 17)
+
+
+def test_the_last_commit_before_a_failure_reaches_the_group(db, new_stream, topic, group):
+    topic.produce([{"id": 1}, {"id": 2}, {"id": "x"}])
+    stream = new_stream(topic=topic, options={"consumer_group": group, "on_error": "stop"})
+    stream.reaches("failed")
+    with closing(Consumer({"bootstrap.servers": topic.kafka.brokers, "group.id": group})) as reader:
+        eventually(lambda: reader.committed([TopicPartition(topic.name, 0)], 10)[0].offset, 2)
+    new_stream(topic=topic, name="other", options={"consumer_group": group}, start=False)
+    assert any("will overwrite the offsets" in notice for notice in db.notices)

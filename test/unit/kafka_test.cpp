@@ -95,7 +95,9 @@ TEST(Settings, TuningIsAllowListed) {
                            "topic.auto.offset.reset", "isolation.level"}) {
     EXPECT_FAILS_WITH(check_tuning({{name, "x"}}), "is not allowed") << name;
   }
-  EXPECT_FAILS_WITH(check_tuning({{"fetch.wait.max.ms", "soon"}}), "refuses property");
+  EXPECT_FAILS_WITH(check_tuning({{"check.crcs", "maybe"}}), "refuses property");
+  EXPECT_FAILS_WITH(check_tuning({{"fetch.wait.max.ms", "0"}}), "from 5");
+  EXPECT_FAILS_WITH(check_tuning({{"client.id", "CORP\\sales"}}), "backslashes");
   EXPECT_FAILS_WITH(check_tuning({{"debug", "broker,security"}}), "invalid value");
 }
 
