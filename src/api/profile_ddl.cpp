@@ -1,6 +1,7 @@
 // The wrapper's validator and the event triggers, which hold every command on a profile to the same rules.
 
 #include "api/definition.h"
+#include "api/event_trigger.h"
 #include "base/text.h"
 #include "catalog/events.h"
 #include "catalog/lock.h"
@@ -17,7 +18,7 @@ extern "C" {
 #include "catalog/pg_foreign_data_wrapper_d.h"
 #include "catalog/pg_foreign_server_d.h"
 #include "catalog/pg_user_mapping_d.h"
-#include "commands/event_trigger.h"
+#include "nodes/parsenodes.h"
 }
 
 namespace kafka_stream {
@@ -112,15 +113,8 @@ void check_new_mapping(const CreateUserMappingStmt& mapping) {
   check_change(mapping.servername);
 }
 
-Datum follow_profile_ddl(FunctionCallInfo fcinfo) {
-  if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) throw Error(sqlstate::not_supported, "this is an event trigger");
-  if (!catalog::is_installed()) return 0;
-  pg::prepare_encoding();
-  const auto* trigger = reinterpret_cast<EventTriggerData*>(fcinfo->context);
-  Node* statement = trigger->parsetree;
-  if (std::string_view(trigger->event) == "sql_drop") {
-    check_drops();
-  } else if (IsA(statement, RenameStmt)) {
+void check_statement(Node* statement) {
+  if (IsA(statement, RenameStmt)) {
     const RenameStmt* rename = castNode(RenameStmt, statement);
     follow_rename(pg::from_server(strVal(rename->object)), pg::from_server(rename->newname));
   } else if (IsA(statement, AlterForeignServerStmt)) {
@@ -132,7 +126,10 @@ Datum follow_profile_ddl(FunctionCallInfo fcinfo) {
   } else if (IsA(statement, DropUserMappingStmt)) {
     check_change(castNode(DropUserMappingStmt, statement)->servername);
   }
-  return 0;
+}
+
+Datum follow_profile_ddl(FunctionCallInfo fcinfo) {
+  return handle_ddl_event(fcinfo, check_drops, check_statement);
 }
 
 }  // namespace

@@ -97,8 +97,7 @@ std::string describe_as_json(const std::vector<Move>& moves) {
   std::vector<std::string> items;
   items.reserve(moves.size());
   for (const Move& move : moves) {
-    items.push_back(concat(R"({"topic":")", move.partition.topic, R"(","partition":)", move.partition.number,
-                           R"(,"from_offset":)", move.from(), R"(,"to_offset":)", move.to, "}"));
+    items.push_back(catalog::move_as_json(move.partition, move.from(), move.to));
   }
   return concat(R"({"partitions":[)", join(items, ","), "]}");
 }

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "base/fault.h"
 #include "catalog/dead_letters.h"
 #include "load/load.h"
 #include "load/pipeline.h"
@@ -55,7 +56,7 @@ class Retry {
       pg::in_subtransaction([&] { outcome = write_as_owner(stream, messages, batch); });
     } catch (const Error& error) {
       // A stream would wait for a missing partition, but here it must not hold up the other letters.
-      if (error.raised_in == "ExecFindPartition") {
+      if (is_missing_partition(error)) {
         if (letters.size() > 1) return apply(letters.first(letters.size() / 2));
         keep(letters.front().id, error);
         return 1;

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "api/event_trigger.h"
 #include "base/text.h"
 #include "catalog/controls.h"
 #include "catalog/events.h"
 #include "catalog/lock.h"
-#include "catalog/query.h"
 #include "catalog/streams.h"
 #include "pg/encoding.h"
 #include "pg/spi.h"
@@ -16,7 +16,7 @@
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "commands/event_trigger.h"
+#include "nodes/parsenodes.h"
 }
 
 namespace kafka_stream {
@@ -89,20 +89,16 @@ void follow_alter(const AlterTableStmt& alter) {
   }
 }
 
-Datum follow_ddl(FunctionCallInfo fcinfo) {
-  if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) throw Error(sqlstate::not_supported, "this is an event trigger");
-  if (!catalog::is_installed()) return 0;
-  pg::prepare_encoding();
-  const auto* trigger = reinterpret_cast<EventTriggerData*>(fcinfo->context);
-  Node* statement = trigger->parsetree;
-  if (std::string_view(trigger->event) == "sql_drop") {
-    follow_drops();
-  } else if (IsA(statement, RenameStmt) && castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN) {
+void follow_statement(Node* statement) {
+  if (IsA(statement, RenameStmt) && castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN) {
     follow_rename(*castNode(RenameStmt, statement));
   } else if (IsA(statement, AlterTableStmt)) {
     follow_alter(*castNode(AlterTableStmt, statement));
   }
-  return 0;
+}
+
+Datum follow_ddl(FunctionCallInfo fcinfo) {
+  return handle_ddl_event(fcinfo, follow_drops, follow_statement);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ bool is_raised_by_user(const Error& error) {
 }
 
 bool is_environment(const Error& error) {
-  if (error.raised_in == "ExecFindPartition") return true;
+  if (is_missing_partition(error)) return true;
   if (starts_with_any(error.raised_in, {"GetNewTransactionId", "GetNewMultiXactId"})) return true;
   if (error.sqlstate == sqlstate::insufficient_privilege)
     return !violates_row_security(error) && !is_raised_by_user(error);
@@ -30,6 +30,10 @@ bool is_environment(const Error& error) {
 }
 
 }  // namespace
+
+bool is_missing_partition(const Error& error) {
+  return error.raised_in == "ExecFindPartition";
+}
 
 Fault fault_in_conversion(const Error& error) {
   if (is_environment(error)) return Fault::Environment;

@@ -11,6 +11,8 @@ enum class Fault {
   Unknown,      // If it repeats on one message, the stream fails there.
 };
 
+bool is_missing_partition(const Error& error);
+
 // For an error in decoding a message, converting its values or computing its columns.
 Fault fault_in_conversion(const Error& error);
 

@@ -33,10 +33,6 @@ LOCKTAG stream_lock_tag(std::string_view stream) {
   return tag;
 }
 
-bool is_stream_lock(const LOCKTAG& tag) {
-  return tag.locktag_type == LOCKTAG_ADVISORY && tag.locktag_field4 == lock_space;
-}
-
 void lock_for_change(std::string_view stream) {
   acquire(stream, ExclusiveLock, false);
 }

@@ -20,6 +20,5 @@ bool is_locked_for_change(std::string_view stream);
 bool try_lock_for_batch(std::string_view stream);
 
 LOCKTAG stream_lock_tag(std::string_view stream);
-bool is_stream_lock(const LOCKTAG& tag);
 
 }  // namespace kafka_stream::catalog

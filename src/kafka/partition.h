@@ -18,6 +18,10 @@ struct Partition {
   std::string describe() const;
 };
 
+inline Partition partition_of(const Message& message) {
+  return {std::string(message.topic), message.partition};
+}
+
 // The offsets that Kafka holds. `newest` is the next one that a read_committed consumer would wait for.
 struct Bounds {
   int64_t oldest = 0;

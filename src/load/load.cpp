@@ -31,7 +31,7 @@ std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messag
     // A partition's messages all point at the same copy of their topic's name.
     if (i == 0 || message.topic.data() != messages[i - 1].topic.data() ||
         message.partition != messages[i - 1].partition) {
-      current = &tallies[{std::string(message.topic), message.partition}];
+      current = &tallies[kafka::partition_of(message)];
     }
     ++current->messages;
     switch (batch.verdicts[i]) {
@@ -87,7 +87,7 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
   if (result.outcome.stop != WriteOutcome::Stop::None) {
     // The message may have been refused only because another worker has just loaded it.
     const Message& refused = consumer.messages()[messages.size()];
-    const kafka::Partition partition{std::string(refused.topic), refused.partition};
+    const kafka::Partition partition = kafka::partition_of(refused);
     const kafka::Checkpoint& unmoved = consumer.checkpoints().at(partition);
     result.advances.try_emplace(partition, kafka::Advance{unmoved.next_offset, unmoved});
   }

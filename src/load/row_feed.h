@@ -43,9 +43,6 @@ class RowFeed {
   const Row* row_in_progress() const { return in_progress_; }
   void forget_progress() { in_progress_ = nullptr; }
 
-  // Plain server code.
-  NullableDatum default_of(size_t column);
-
   // For the SQL functions.
   static Datum next_row(FunctionCallInfo fcinfo);
   static Datum value(FunctionCallInfo fcinfo);
@@ -53,6 +50,7 @@ class RowFeed {
   static Datum has(FunctionCallInfo fcinfo);
 
  private:
+  NullableDatum default_of(size_t column);
   static const Row& row_asked_for(FunctionCallInfo fcinfo);
   static void check_result_type(FunctionCallInfo fcinfo);
 

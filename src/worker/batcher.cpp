@@ -34,12 +34,8 @@ void lock_target(const catalog::Stream& stream) {
   }
 }
 
-kafka::Partition partition_of(const Message& message) {
-  return {std::string(message.topic), message.partition};
-}
-
 std::string place_of(const Message& message) {
-  return concat(partition_of(message).describe(), " offset ", message.offset);
+  return concat(kafka::partition_of(message).describe(), " offset ", message.offset);
 }
 
 }  // namespace
@@ -150,7 +146,7 @@ void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {
                 concat("The stream stopped at ", place_of(message), is_run_of_errors ? run : "",
                        ". Correct the cause and call kafka_stream_start, or make the message a dead letter "
                        "with kafka_stream_skip."),
-                partition_of(message), message.offset});
+                kafka::partition_of(message), message.offset});
 }
 
 void Batcher::retry_after(const Error& error) {

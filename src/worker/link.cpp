@@ -192,10 +192,7 @@ void Link::record_gaps(const kafka::Offsets& resume_at) {
       if (!exists) catalog::retire_offset(stream.name, loss.partition);
       const std::string message =
           concat(loss.describe(), exists ? concat("; going on from offset ", to) : "");
-      catalog::record_event(
-          stream.name, "gap", message,
-          concat(R"({"topic":")", loss.partition.topic, R"(","partition":)", loss.partition.number,
-                 R"(,"from_offset":)", from, R"(,"to_offset":)", to, "}"));
+      catalog::record_event(stream.name, "gap", message, catalog::move_as_json(loss.partition, from, to));
       pg::report(WARNING, concat("Kafka stream ", in_quotes(stream.name), ": ", message));
     }
   });
