@@ -19,16 +19,18 @@ find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(PROTOBUF_LIBRARY protobuf REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(CRYPTO_LIBRARY crypto REQUIRED)
 find_library(GSSAPI_LIBRARY gssapi_krb5 REQUIRED)
 find_library(KRB5_LIBRARY krb5 REQUIRED)
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/kafka/*.cpp src/format/*.cpp src/mapping/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/kafka/*.cpp src/format/*.cpp src/registry/*.cpp
+  src/mapping/*.cpp)
 add_library(kafka_stream_core STATIC ${core_sources})
 target_include_directories(kafka_stream_core PUBLIC src)
 target_link_libraries(kafka_stream_core PUBLIC simdjson::simdjson ${RDKAFKA_LIBRARY} ${CSV_LIBRARY}
-  ${CURL_LIBRARY} ${CRYPTO_LIBRARY} ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} Threads::Threads)
+  ${PROTOBUF_LIBRARY} ${CURL_LIBRARY} ${CRYPTO_LIBRARY} ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} Threads::Threads)
 
 if(KAFKA_STREAM_TESTS)
   find_package(GTest REQUIRED)

@@ -24,7 +24,7 @@ object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/de
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))
 core_dir := $(object_dir)/core
 core_library := $(core_dir)/libkafka_stream_core.a
-SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lcurl -lcrypto -lgssapi_krb5 -lkrb5 -lstdc++ -lm -pthread
+SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lprotobuf -lcurl -lcrypto -lgssapi_krb5 -lkrb5 -lstdc++ -lm -pthread
 
 # The JIT has nothing to inline from this module, and bitcode would need clang.
 override with_llvm := no
@@ -57,7 +57,7 @@ $(shlib): $(core_library) build/inputs
 # PGXS prefers libraries installed beside PostgreSQL, so the core must be compiled against the same ones.
 configure_core = CXX='$(CXX)' cmake -S '$(root)' -B $(core_dir) --log-level=WARNING \
 	-DCMAKE_PREFIX_PATH='$(dir $(includedir))' -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF)
-core_layers := $(addprefix $(root)/src/,base kafka format mapping)
+core_layers := $(addprefix $(root)/src/,base kafka format registry mapping)
 
 $(core_library): $(root)/CMakeLists.txt $(wildcard $(core_layers) $(core_layers:%=%/*))
 	$(configure_core)

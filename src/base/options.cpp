@@ -87,7 +87,10 @@ constexpr std::array declarations{
     OPTION(kafka, read_properties(given)),
 
     OPTION(encoding, read_encoding(given)),
-    OPTION(key_format, choose<KeyFormat>(given, {"json", "csv", "text", "raw", "int", "long"})),
+    OPTION(key_format,
+           choose<KeyFormat>(given, {"json", "csv", "text", "raw", "int", "long", "avro", "protobuf"})),
+    OPTION(unwrap, given.boolean()),
+    OPTION(avro_schema, given.text()),
 
     OPTION(delimiter, given.character()),
     OPTION(quote, given.character()),
@@ -109,6 +112,9 @@ constexpr std::array declarations{
     OPTION(version_column, given.text()),
     OPTION(on_tombstone, choose<OnTombstone>(given, {"skip", "delete"})),
     OPTION(then, given.texts()),
+
+    OPTION(envelope, choose<Envelope>(given, {"none", "debezium"})),
+    OPTION(on_truncate, choose<OnTruncate>(given, {"error", "skip", "apply"})),
 };
 
 #undef OPTION

@@ -14,9 +14,11 @@ namespace kafka_stream {
 enum class OnError { DeadLetter, Stop };
 enum class OnDataLoss { Stop, Skip };
 enum class OnTombstone { Skip, Delete };
+enum class Envelope { None, Debezium };
+enum class OnTruncate { Error, Skip, Apply };
 enum class DateOrder { Dmy, Mdy };
 enum class InvalidText { Reject, Strip, Replace };
-enum class KeyFormat { Json, Csv, Text, Raw, Int, Long };  // Those made of text come first.
+enum class KeyFormat { Json, Csv, Text, Raw, Int, Long, Avro, Protobuf };  // Those made of text come first.
 
 struct PartitionRange {
   int32_t first;
@@ -42,6 +44,9 @@ struct Options {
   std::string encoding;                 // As iconv names it; empty for UTF-8.
   std::optional<KeyFormat> key_format;  // None for JSON if it is an object, and otherwise text.
 
+  bool unwrap = true;
+  std::optional<std::string> avro_schema;
+
   char delimiter = ',';
   char quote = '"';
   std::string null;
@@ -62,6 +67,9 @@ struct Options {
   std::optional<std::string> version_column;
   OnTombstone on_tombstone = OnTombstone::Skip;
   std::vector<std::string> then;
+
+  Envelope envelope = Envelope::None;
+  OnTruncate on_truncate = OnTruncate::Error;
 
   bool reads_partition(int32_t partition) const;
 };

@@ -8,7 +8,7 @@ namespace kafka_stream {
 namespace {
 
 // Each in the order of its enumeration.
-constexpr std::array<std::string_view, 3> format_names{"json", "csv", "raw"};
+constexpr std::array<std::string_view, 5> format_names{"json", "csv", "avro", "protobuf", "raw"};
 constexpr std::array<std::string_view, 4> mode_names{"insert", "upsert", "deduplicate", "ignore"};
 constexpr std::array<std::string_view, 5> unit_names{"days", "s", "ms", "us", "ns"};
 

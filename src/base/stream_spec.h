@@ -9,7 +9,7 @@
 
 namespace kafka_stream {
 
-enum class Format { Json, Csv, Raw };
+enum class Format { Json, Csv, Avro, Protobuf, Raw };
 enum class Mode { Insert, Upsert, Deduplicate, Ignore };
 
 // How one column gets its value. A column with no entry takes the field of its own name.

@@ -1,8 +1,8 @@
 #include "convert/number_reader.h"
 
 #include <algorithm>
-#include <vector>
 
+#include "base/binary_decimal.h"
 #include "convert/binary.h"
 
 extern "C" {
@@ -11,8 +11,6 @@ extern "C" {
 
 namespace kafka_stream::convert {
 namespace {
-
-constexpr size_t longest_binary_decimal = 1024;
 
 // How many times `mark` sets off three digits in a whole number such as -1,234,567; 0 if it is not one.
 size_t count_thousands_marks(std::string_view text, char mark) {
@@ -39,31 +37,6 @@ bool parse_respelled(std::string_view text, char separator, Arena& arena, Decima
   return parse_decimal({plain, static_cast<size_t>(end - plain)}, number);
 }
 
-// The digits of a big-endian two's complement integer, with its sign.
-std::string spell_integer(std::string_view bytes) {
-  constexpr int limb_digits = 9;
-  constexpr uint64_t limb_base = 1'000'000'000;
-  const bool negative = (bytes.front() & 0x80) != 0;
-  std::vector<uint64_t> limbs{0};  // The least significant first.
-  const auto multiply_and_add = [&limbs](uint64_t factor, uint64_t carry) {
-    for (uint64_t& limb : limbs) {
-      carry += limb * factor;
-      limb = carry % limb_base;
-      carry /= limb_base;
-    }
-    if (carry != 0) limbs.push_back(carry);
-  };
-  for (const char byte : bytes) multiply_and_add(256, static_cast<uint8_t>(negative ? ~byte : byte));
-  if (negative) multiply_and_add(1, 1);
-
-  std::string text = negative ? "-" : "";
-  for (auto limb = limbs.rbegin(); limb != limbs.rend(); ++limb) {
-    const std::string digits = std::to_string(*limb);
-    text.append(limb_digits - digits.size(), '0').append(digits);
-  }
-  return text;
-}
-
 Decimal read_binary(const Value& value, const Value& unscaled, int scale, const Target& target,
                     Arena& arena) {
   const std::optional<std::string_view> bytes =
@@ -82,7 +55,7 @@ Decimal read_binary(const Value& value, const Value& unscaled, int scale, const 
     throw target.refuse(sqlstate::out_of_range, value,
                         concat("a binary decimal may have at most ", longest_binary_decimal, " bytes"));
   }
-  parse_decimal(arena.copy(concat(spell_integer(*bytes), 'e', -int64_t{scale})), number);
+  parse_decimal(spell_binary_decimal(*bytes, scale, arena), number);
   return number;
 }
 

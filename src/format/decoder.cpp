@@ -72,6 +72,8 @@ std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, Csv
     case Format::Json: return std::make_unique<JsonDecoder>(options);
     case Format::Raw: return std::make_unique<RawDecoder>(options);
     case Format::Csv: return std::make_unique<CsvDecoder>(options, std::move(layout));
+    case Format::Avro:
+    case Format::Protobuf: break;
   }
   throw Error(sqlstate::internal_error, "unknown format");
 }

@@ -81,6 +81,8 @@ Value KeyReader::parse(std::string_view bytes, bool wants_fields, Arena& arena) 
     case KeyFormat::Raw: return Value::bytes(bytes);
     case KeyFormat::Int: return big_endian<int32_t>(bytes, arena);
     case KeyFormat::Long: return big_endian<int64_t>(bytes, arena);
+    case KeyFormat::Avro:
+    case KeyFormat::Protobuf:
     case KeyFormat::Text: break;
   }
   return Value::untyped(bytes);
