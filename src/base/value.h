@@ -24,6 +24,7 @@ enum class Logical : uint8_t {
   LocalTimestamp,  // A Number of `unit`s since 1970 in no zone; a date if the unit is days.
   TimeOfDay,       // A Number of `unit`s since midnight.
   Duration,        // A Number of `unit`s.
+  Bits,            // A String of 0s and 1s, the most significant first.
 };
 
 enum class TimeUnit : uint8_t { None, Days, Seconds, Millis, Micros, Nanos };
