@@ -39,27 +39,17 @@ CONF
     echo "127.0.0.1:$port" >"$state/kafka.address"
 }
 
-# The command line tells the broker from a process that has since been given its pid.
 kafka_running() {
-    [[ -s $state/kafka.pid ]] && grep -qsF "$state/kafka/server.properties" "/proc/$(<"$state/kafka.pid")/cmdline"
-}
-
-kafka_stopped() {
-    ! kafka_running
+    process_running kafka "$state/kafka/server.properties"
 }
 
 # Returns at once, so that the broker can start while other work goes on; kafka_await finishes the job.
 kafka_launch() {
-    kafka_stopped || return 0
+    ! kafka_running || return 0
     echo "Launching the broker" >>"$state/kafka.log"
-    (
-        cd /
-        exec setsid "${as_server_user[@]}" java "${java_options[@]}" -Xmx768m \
-            -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
-            -cp "$state/kafka/jars/*" kafka.Kafka "$state/kafka/server.properties"
-    ) </dev/null >>"$state/kafka.log" 2>&1 9>&- &
-    echo $! >"$state/kafka.pid"
-    disown
+    launch_process kafka java "${java_options[@]}" -Xmx768m \
+        -Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS \
+        -cp "$state/kafka/jars/*" kafka.Kafka "$state/kafka/server.properties"
     poll 10 kafka_runs_java || die_with_log "Kafka did not start" "$state/kafka.log"
 }
 
@@ -81,18 +71,12 @@ kafka_start() {
     kafka_await
 }
 
-kafka_signal() {
-    kafka_running || return 0
-    kill -s "$1" "$(<"$state/kafka.pid")"
-    poll 120 kafka_stopped || die_with_log "Kafka did not stop" "$state/kafka.log"
-}
-
 kafka_stop() {
-    kafka_signal TERM
+    signal_process kafka TERM
 }
 
 kafka_kill() {
-    kafka_signal KILL
+    signal_process kafka KILL
 }
 
 kafka_tool() {

@@ -48,3 +48,29 @@ die_with_log() {
     tail -n 30 "$2" >&2
     die "$1; its log is $2"
 }
+
+# launch_process NAME COMMAND...: detaches a server, and leaves NAME.pid and NAME.log.
+launch_process() {
+    (
+        cd /
+        exec setsid "${as_server_user[@]}" "${@:2}"
+    ) </dev/null >>"$state/$1.log" 2>&1 9>&- &
+    echo $! >"$state/$1.pid"
+    disown
+}
+
+# process_running NAME ARGUMENT: the argument tells the server from a process that has since been given its pid.
+process_running() {
+    [[ -s $state/$1.pid ]] && grep -qsF "$2" "/proc/$(<"$state/$1.pid")/cmdline"
+}
+
+process_stopped() {
+    ! "$1_running"
+}
+
+# signal_process NAME SIGNAL: waits for it to end.
+signal_process() {
+    "$1_running" || return 0
+    kill -s "$2" "$(<"$state/$1.pid")"
+    poll 120 process_stopped "$1" || die_with_log "The $1 process did not stop" "$state/$1.log"
+}

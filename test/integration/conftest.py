@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import Broker, Database, Kafka, Server, Session, Stream, Topic
+from harness import Broker, Database, Kafka, Registry, Server, Session, Stream, Topic
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +40,14 @@ def kafka(sandbox: Path) -> Iterator[Kafka]:
     kafka = Kafka(os.environ["KAFKA_BROKERS"])
     yield kafka
     kafka.delete_topics()
+
+
+@pytest.fixture
+def registry(sandbox: Path) -> Iterator[Registry]:
+    """Empty, and the test's alone: new_stream(format="avro", profile=registry.profile(db))."""
+    registry = Registry(os.environ["KAFKA_BROKERS"])
+    yield registry
+    registry.close()
 
 
 @pytest.fixture

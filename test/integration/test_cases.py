@@ -3,6 +3,7 @@
 The cases in data/cases.jsonl were written by a language model, not captured from real topics. One line has:
 - `setup` (optional SQL) and the target's `columns`;
 - the stream's `format`, `mode` and `options`;
+- an `avro_schema` or a `proto_schema`, with any `references`, which the registry holds as id 1;
 - the `messages` of one partition: text, {"hex"}, or {"key", "value"} with either of those or null;
 - `rows`: the table afterwards, by its first column, as text in UTC;
 - `rejected`: each dead letter's offset (`message`), its `cause`, and words that its error has (`error_has`).
@@ -32,12 +33,21 @@ def rows_as_text(db):
     return [[None if cell is None else cell.decode() for cell in row] for row in cells]
 
 
+def profile_for(case, db, registry):
+    for key, kind in {"avro_schema": "AVRO", "proto_schema": "PROTOBUF"}.items():
+        if key in case:
+            assert registry.register("case", case[key], kind, case.get("references", ())) == 1
+            return {"profile": registry.profile(db)}
+    return {}
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_case(db, new_stream, topic, case):
+def test_case(db, new_stream, topic, registry, case):
     db.execute(f"SET TimeZone = 'UTC'; {case.get('setup', '')}")
     for key, value in map(key_and_value, case["messages"]):
         topic.produce([value], key=key)
-    stream = new_stream(case["columns"], topic, format=case["format"], mode=case["mode"], options=case["options"])
+    arguments = {name: case[name] for name in ("format", "mode", "options")}
+    stream = new_stream(case["columns"], topic, **arguments, **profile_for(case, db, registry))
     stream.wait()
 
     assert rows_as_text(db) == case["rows"]

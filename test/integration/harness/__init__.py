@@ -3,7 +3,21 @@
 from .database import Database, Session, raises
 from .kafka import Kafka, Topic, records
 from .polling import eventually
+from .registry import Registry, framed
 from .servers import Broker, Server
 from .stream import Stream
 
-__all__ = ["Broker", "Database", "Kafka", "Server", "Session", "Stream", "Topic", "eventually", "raises", "records"]
+__all__ = [
+    "Broker",
+    "Database",
+    "Kafka",
+    "Registry",
+    "Server",
+    "Session",
+    "Stream",
+    "Topic",
+    "eventually",
+    "framed",
+    "raises",
+    "records",
+]

@@ -16,7 +16,9 @@ class Stream:
         self.topic = topic
 
     def create(self, **arguments: Any) -> "Stream":
-        defaults = {"topic": self.topic.name, "target": self.name, "brokers": self.topic.kafka.brokers}
+        defaults = {"topic": self.topic.name, "target": self.name}
+        if "profile" not in arguments:
+            defaults["brokers"] = self.topic.kafka.brokers
         self.call("create", **{**defaults, **arguments})
         return self
 
