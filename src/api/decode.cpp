@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/schemas.h"
 #include "format/json.h"
 #include "rows/row_builder.h"
 
@@ -15,7 +16,14 @@ extern "C" {
 namespace kafka_stream {
 namespace {
 
-enum Argument { row_type_argument, value_argument, format_argument, mapping_argument, options_argument };
+enum Argument {
+  row_type_argument,
+  value_argument,
+  format_argument,
+  mapping_argument,
+  options_argument,
+  profile_argument
+};
 
 StreamSpec read_spec(const pg::Arguments& arguments, Arena& arena) {
   const auto json = [&](int index) {
@@ -53,7 +61,12 @@ Datum decode(FunctionCallInfo call_info, const pg::Arguments& arguments,
   if (value) message.value = arena.copy(*value);
 
   RowBatch batch;
-  with_spec_settings(spec, [&] { RowBuilder(spec, row_type).build({&message, 1}, {}, batch); });
+  const auto profile = arguments.optional<std::string>(profile_argument);
+  const auto schemas = profile ? catalog::schemas_of(catalog::read_profile(*profile, GetUserId())) : nullptr;
+  with_spec_settings(spec, [&] {
+    RowBuilder builder(spec, row_type, schemas);
+    awaiting_schemas([&] { builder.build({&message, 1}, {}, batch); });
+  });
   if (batch.halt) throw Error(*batch.halt);
   if (!batch.rejections.empty()) throw Error(batch.rejections.begin()->second);
   check_absent_domains(batch, row_type);

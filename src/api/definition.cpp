@@ -2,6 +2,7 @@
 
 #include "catalog/owners.h"
 #include "catalog/profiles.h"
+#include "catalog/schemas.h"
 #include "catalog/source.h"
 #include "load/pipeline.h"
 #include "pg/encoding.h"
@@ -67,7 +68,7 @@ void check_and_complete(catalog::Stream& stream) {
       if (stream.format == Format::Csv && stream.csv_positions.empty()) {
         spec.positions = stream.csv_positions = default_positions(spec, target.row_type);
       }
-      Pipeline(spec, stream.target).check();
+      Pipeline(spec, stream.target, catalog::schemas_of(stream)).check();
     });
   });
 }

@@ -5,6 +5,7 @@
 
 #include "base/fault.h"
 #include "catalog/dead_letters.h"
+#include "catalog/schemas.h"
 #include "load/load.h"
 #include "load/pipeline.h"
 #include "pg/function_call.h"
@@ -53,7 +54,8 @@ class Retry {
     RowBatch batch;
     WriteOutcome outcome;
     try {
-      pg::in_subtransaction([&] { outcome = write_as_owner(stream, messages, batch); });
+      awaiting_schemas(
+          [&] { pg::in_subtransaction([&] { outcome = write_as_owner(stream, messages, batch); }); });
     } catch (const Error& error) {
       // A stream would wait for a missing partition, but here it must not hold up the other letters.
       if (is_missing_partition(error)) {
@@ -93,7 +95,7 @@ class Retry {
     pg::as_role(stream.owner, [&] {
       pg::with_settings({{"row_security", "on"}}, [&] {
         with_spec_settings(spec, [&] {
-          Pipeline pipeline(spec, stream.target);
+          Pipeline pipeline(spec, stream.target, catalog::schemas_of(stream));
           pipeline.build(messages, {SIZE_MAX, chunk_bytes}, batch);
           outcome = pipeline.write(batch, {INT64_MAX}, rules);
         });

@@ -20,6 +20,7 @@ inline constexpr std::string_view invalid_encoding = "22021";
 inline constexpr std::string_view invalid_parameter = "22023";
 inline constexpr std::string_view invalid_json = "22032";
 inline constexpr std::string_view invalid_text = "22P02";
+inline constexpr std::string_view invalid_binary = "22P03";
 inline constexpr std::string_view invalid_csv = "22P04";
 inline constexpr std::string_view would_overwrite = "23000";
 inline constexpr std::string_view not_null_violation = "23502";

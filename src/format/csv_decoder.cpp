@@ -36,7 +36,8 @@ std::string count_of_fields(size_t count) {
 CsvDecoder::CsvDecoder(const Options& options, CsvLayout layout)
     : Decoder(options), options_(options), layout_(std::move(layout)), reader_(options, options.delimiter) {}
 
-std::span<const Value> CsvDecoder::read_records(std::string_view bytes, Arena& arena) {
+std::span<const Value> CsvDecoder::read_records(const Message& /*message*/, std::string_view bytes,
+                                                Arena& arena) {
   table_ = message_ = as_text(bytes, arena);
   for (size_t i = 0; i < options_.skip_lines && !table_.empty(); ++i) table_ = after_line(table_);
   if (trim(table_).empty()) return {};

@@ -15,7 +15,7 @@ class CsvDecoder final : public Decoder {
  private:
   using Line = CsvReader::Line;
 
-  std::span<const Value> read_records(std::string_view bytes, Arena& arena) override;
+  std::span<const Value> read_records(const Message& message, std::string_view bytes, Arena& arena) override;
 
   std::span<const Field> take_header(std::span<const Line>& lines) const;
   void name_fields(std::span<Field> fields, std::span<const Field> header, Arena& arena) const;

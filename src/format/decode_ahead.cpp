@@ -54,8 +54,7 @@ void DecodeAhead::decode_chunk(Chunk& chunk, size_t most_messages) {
          chunk.arena.reserved_bytes() < bytes_per_chunk) {
     Decoded& decoded = chunk.messages.emplace_back();
     try {
-      const Message& message = messages_[next_to_decode_++];
-      if (message.value) decoded.records = decoder_.decode(*message.value, chunk.arena);
+      decoded.records = decoder_.decode(messages_[next_to_decode_++], chunk.arena);
     } catch (...) {
       decoded.failure = std::current_exception();
     }

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "format/csv_decoder.h"
+#include "format/framed_decoder.h"
 #include "format/json_decoder.h"
 
 namespace kafka_stream {
@@ -21,7 +22,8 @@ class RawDecoder final : public Decoder {
   using Decoder::Decoder;
 
  private:
-  std::span<const Value> read_records(std::string_view /*bytes*/, Arena& /*arena*/) override {
+  std::span<const Value> read_records(const Message& /*message*/, std::string_view /*bytes*/,
+                                      Arena& /*arena*/) override {
     return {&record_, 1};
   }
 
@@ -41,9 +43,10 @@ void check_message_size(std::string_view bytes) {
               concat("message of ", bytes.size(), " bytes is over the limit of 64 MiB"));
 }
 
-std::span<const Value> Decoder::decode(std::string_view bytes, Arena& arena) {
-  check_message_size(bytes);
-  return read_records(bytes, arena);
+std::span<const Value> Decoder::decode(const Message& message, Arena& arena) {
+  if (!message.value) return {};
+  check_message_size(*message.value);
+  return read_records(message, *message.value, arena);
 }
 
 std::string_view Decoder::as_text(std::string_view bytes, Arena& arena) {
@@ -58,7 +61,8 @@ std::string_view Decoder::as_text(std::string_view bytes, Arena& arena) {
   if (text.starts_with('\0') && text.size() >= confluent_prefix_length) {
     throw Error(sqlstate::invalid_encoding, "message starts with a zero byte, and is not text")
         .with_detail(
-            "That is Confluent's magic byte, which Schema Registry serializers put before a schema id.");
+            "That is Confluent's magic byte, which Schema Registry serializers put before a schema id.")
+        .with_hint(R"(Use the format "avro" or "protobuf".)");
   }
   if (bytes.starts_with("\x1F\x8B")) {
     throw Error(sqlstate::invalid_encoding, "message is compressed with gzip")
@@ -67,13 +71,14 @@ std::string_view Decoder::as_text(std::string_view bytes, Arena& arena) {
   return text;
 }
 
-std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout) {
+std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout,
+                                      SchemaSource* schemas) {
   switch (format) {
     case Format::Json: return std::make_unique<JsonDecoder>(options);
     case Format::Raw: return std::make_unique<RawDecoder>(options);
     case Format::Csv: return std::make_unique<CsvDecoder>(options, std::move(layout));
     case Format::Avro:
-    case Format::Protobuf: break;
+    case Format::Protobuf: return make_schema_decoder(format, options, schemas);
   }
   throw Error(sqlstate::internal_error, "unknown format");
 }

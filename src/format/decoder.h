@@ -9,9 +9,11 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/message.h"
 #include "base/stream_spec.h"
 #include "base/transcoder.h"
 #include "base/value.h"
+#include "format/schema_source.h"
 
 namespace kafka_stream {
 
@@ -27,16 +29,17 @@ class Decoder {
   explicit Decoder(const Options& options) : transcoder_(options.encoding) {}
   virtual ~Decoder() = default;
 
-  // `bytes` lie in an Arena. The records point into them, into `arena` and into this decoder. A message with
+  // The value lies in an Arena. The records point into it, into `arena` and into this decoder. A message with
   // nothing in it has no records; one that is malformed or too large throws.
-  std::span<const Value> decode(std::string_view bytes, Arena& arena);
+  std::span<const Value> decode(const Message& message, Arena& arena);
 
  protected:
   // For text formats: UTF-8 with no byte order mark. Says what the bytes are if they are plainly not text.
   std::string_view as_text(std::string_view bytes, Arena& arena);
 
  private:
-  virtual std::span<const Value> read_records(std::string_view bytes, Arena& arena) = 0;
+  virtual std::span<const Value> read_records(const Message& message, std::string_view bytes,
+                                              Arena& arena) = 0;
 
   Transcoder transcoder_;
 };
@@ -50,7 +53,8 @@ struct CsvLayout {
   std::function<bool(std::span<const Field>)> is_header;
 };
 
-// `options` must outlive the decoder.
-std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout = {});
+// `options` must outlive the decoder, and so must `schemas`, which is null if there is no registry.
+std::unique_ptr<Decoder> make_decoder(Format format, const Options& options, CsvLayout layout = {},
+                                      SchemaSource* schemas = nullptr);
 
 }  // namespace kafka_stream

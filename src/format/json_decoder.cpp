@@ -1,6 +1,7 @@
 #include "format/json_decoder.h"
 
 #include "base/text.h"
+#include "format/frame.h"
 #include "format/json.h"
 
 namespace kafka_stream {
@@ -21,8 +22,9 @@ Error not_an_object(std::string_view content) {
 
 }  // namespace
 
-std::span<const Value> JsonDecoder::read_records(std::string_view bytes, Arena& arena) {
-  const std::string_view text = as_text(bytes, arena);
+std::span<const Value> JsonDecoder::read_records(const Message& /*message*/, std::string_view bytes,
+                                                 Arena& arena) {
+  const std::string_view text = as_text(without_json_prefix(bytes), arena);
   if (!text.starts_with('{')) {
     const std::string_view content = trim(text);
     if (content.empty()) return {};

@@ -10,7 +10,7 @@ class JsonDecoder final : public Decoder {
   using Decoder::Decoder;
 
  private:
-  std::span<const Value> read_records(std::string_view bytes, Arena& arena) override;
+  std::span<const Value> read_records(const Message& message, std::string_view bytes, Arena& arena) override;
 };
 
 }  // namespace kafka_stream

@@ -39,13 +39,60 @@ Error looks_binary(size_t size) {
                         R"(", or else to "text" with the right "encoding".)"));
 }
 
+// JSON with a schema id needs no registry.
+std::optional<Frame> json_frame_of(const Message& message, const Options& options) {
+  const std::string_view bytes = message.key.value_or("");
+  const bool could_be_long = bytes.size() == sizeof(int64_t) && !options.key_format;
+  if (options.key_format.value_or(KeyFormat::Json) != KeyFormat::Json || !options.encoding.empty() ||
+      could_be_long) {
+    return std::nullopt;
+  }
+  const std::optional<Frame> frame = find_frame(message, true);
+  return frame && !frame->datum.empty() && is_printable(frame->datum) ? frame : std::nullopt;
+}
+
 }  // namespace
 
-KeyReader::KeyReader(const Options& options, std::vector<std::string> csv_names)
-    : options_(options),
+KeyReader::KeyReader(const StreamSpec& spec, std::vector<std::string> csv_names, SchemaSource* schemas)
+    : options_(spec.options),
       csv_names_(std::move(csv_names)),
-      transcoder_(options.encoding),
-      csv_reader_(options, options.delimiter) {}
+      transcoder_(options_.encoding),
+      csv_reader_(options_, options_.delimiter) {
+  const bool is_asked = options_.key_format >= KeyFormat::Avro;
+  const bool is_default =
+      !options_.key_format && (spec.format == Format::Avro || spec.format == Format::Protobuf);
+  if (is_asked && schemas == nullptr) throw needs_registry(R"(this "key_format")");
+  if ((is_asked || is_default) && schemas != nullptr) framed_.emplace(*schemas, true);
+}
+
+std::optional<Frame> KeyReader::frame_of(const Message& message) {
+  if (!framed_) return json_frame_of(message, options_);
+  const std::optional<Frame> frame = find_frame(message, true);
+  if (options_.key_format && !frame) throw not_framed(message.key.value_or(""));
+  if (options_.key_format || !frame || frame->rest_of_header) return frame;
+  // A small Java long starts with zero bytes too.
+  if (frame->id() == SchemaId()) return std::nullopt;
+  try {
+    framed_->schema_of(*frame, message);
+  } catch (const Error& error) {
+    if (error.sqlstate == sqlstate::undefined_object && message.key.value_or("").size() == sizeof(int64_t))
+      return std::nullopt;
+    throw;
+  }
+  return frame;
+}
+
+bool KeyReader::has_schema(const Message& message) {
+  return options_.key_format >= KeyFormat::Avro || frame_of(message);
+}
+
+Value KeyReader::read_framed(const Frame& frame, const Message& message, Arena& arena) {
+  if (framed_) {
+    if (const Schema* schema = framed_->schema_of(frame, message))
+      return framed_->read(*schema, frame, arena);
+  }
+  return parse_json(frame.datum, arena);
+}
 
 std::string_view KeyReader::text(std::string_view bytes, Arena& arena) {
   check_message_size(bytes);
@@ -55,11 +102,15 @@ std::string_view KeyReader::text(std::string_view bytes, Arena& arena) {
   return text;
 }
 
-Value KeyReader::read(std::string_view bytes, bool wants_fields, Arena& arena) {
+Value KeyReader::read(const Message& message, bool wants_fields, Arena& arena) {
+  const std::string_view bytes = message.key.value_or("");
+  check_message_size(bytes);
   const bool is_text = !options_.key_format || *options_.key_format < KeyFormat::Raw;
-  if (is_text) bytes = text(bytes, arena);
   try {
-    return parse(bytes, wants_fields, arena);
+    if (const std::optional<Frame> frame = frame_of(message)) return read_framed(*frame, message, arena);
+    return parse(is_text ? text(bytes, arena) : bytes, wants_fields, arena);
+  } catch (const SchemaUnavailable&) {
+    throw;
   } catch (Error& error) {
     error.message = concat("in the message's key: ", error.message);
     if (error.hint.empty()) error.hint = R"(Check the option "key_format".)";

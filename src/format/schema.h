@@ -34,8 +34,9 @@ class Schema {
 
   virtual SchemaType type() const = 0;
 
-  // One datum, with no frame. `indexes` choose a Protobuf message type. The result points into `datum`,
-  // `arena` and this schema. Throws if the datum is malformed or past a limit.
+  // One datum, with no frame. `indexes` choose a Protobuf message type, and are empty only if the datum never
+  // had a frame. The result points into `datum`, `arena` and this schema. Throws if the datum is malformed or
+  // past a limit.
   virtual Value read(std::string_view datum, std::span<const int32_t> indexes, Arena& arena) const = 0;
 
   // Roughly what it keeps allocated, for caches.

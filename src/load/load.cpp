@@ -1,4 +1,5 @@
 #include "load/load.h"
+#include "catalog/schemas.h"
 
 #include <algorithm>
 
@@ -73,7 +74,7 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
   } else {
     messages = messages.first(skipped.value_or(messages.size()));
     with_spec_settings(spec, [&] {
-      Pipeline pipeline(spec, stream.target);
+      Pipeline pipeline(spec, stream.target, catalog::schemas_of(stream));
       pipeline.build(messages, plan.limits, batch);
       // Until now the other thread was the decoder.
       consumer.while_reading_ahead(plan.read_ahead, [&] {

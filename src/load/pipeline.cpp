@@ -11,11 +11,11 @@ TargetTable describe_fit_target(Oid relation, Mode mode) {
 
 }  // namespace
 
-Pipeline::Pipeline(const StreamSpec& spec, Oid relation)
+Pipeline::Pipeline(const StreamSpec& spec, Oid relation, std::shared_ptr<SchemaSource> schemas)
     : spec_(spec),
       target_(describe_fit_target(relation, spec.mode)),
       key_(resolve_key(target_, spec)),
-      builder_(spec, target_.row_type, key_ ? key_->columns() : std::vector<size_t>()) {}
+      builder_(spec, target_.row_type, std::move(schemas), key_ ? key_->columns() : std::vector<size_t>()) {}
 
 WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, const WriteRules& rules) {
   WriteOutcome outcome;

@@ -15,7 +15,7 @@ namespace kafka_stream {
 class Pipeline {
  public:
   // Throws if the spec does not fit the relation.
-  Pipeline(const StreamSpec& spec, Oid relation);
+  Pipeline(const StreamSpec& spec, Oid relation, std::shared_ptr<SchemaSource> schemas);
 
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     builder_.build(messages, limits, batch);

@@ -38,9 +38,9 @@ Value whole_json(std::string_view text, std::span<const Value> records) {
 
 }  // namespace
 
-Metadata::Metadata(const StreamSpec& spec, const Targets& targets)
+Metadata::Metadata(const StreamSpec& spec, const Targets& targets, SchemaSource* schemas)
     : spec_(spec),
-      key_reader_(spec.options, targets.key.empty() ? spec.options.key : targets.key_names()),
+      key_reader_(spec, targets.key.empty() ? spec.options.key : targets.key_names(), schemas),
       transcoder_(spec.options.encoding),
       key_parts_(spec.options.key_format == KeyFormat::Csv) {}
 
@@ -74,10 +74,10 @@ std::optional<Value> Metadata::from_key(const Output& output, const Message& mes
   if (!message.key) return is_whole ? std::optional(Value()) : std::nullopt;
   if (is_whole && output.reading == Reading::Bytes) return Value::bytes(*message.key);
   const std::optional<KeyFormat> format = spec_.options.key_format;
-  const bool is_text = is_whole && output.reading == Reading::Text;
+  const bool is_text = is_whole && output.reading == Reading::Text && !key_reader_.has_schema(message);
   if (is_text && !format) return Value::string(key_reader_.text(*message.key, arena));
   if (!key_) {
-    key_ = key_reader_.read(*message.key, wants_key_parts_, arena);
+    key_ = key_reader_.read(message, wants_key_parts_, arena);
     if (wants_key_parts_) key_parts_.select(*key_, arena);
   }
   const Value key = *key_;
@@ -91,8 +91,13 @@ std::optional<Value> Metadata::from_key(const Output& output, const Message& mes
 Value Metadata::from_value(Reading reading, const Message& message, std::span<const Value> records,
                            Arena& arena) {
   if (!message.value || reading == Reading::Bytes) return from_bytes(message.value, reading);
-  if (spec_.format == Format::Json && reading != Reading::Text) return whole_json(*message.value, records);
-  const std::string_view text = transcoder_.to_utf8(*message.value, arena);
+  if (spec_.format == Format::Avro || spec_.format == Format::Protobuf) {
+    return records.size() == 1 ? records.front() : Value::array(records);
+  }
+  const std::string_view bytes =
+      spec_.format == Format::Json ? without_json_prefix(*message.value) : *message.value;
+  if (spec_.format == Format::Json && reading != Reading::Text) return whole_json(bytes, records);
+  const std::string_view text = transcoder_.to_utf8(bytes, arena);
   if (spec_.format != Format::Raw || reading == Reading::Text) return from_bytes(text, reading);
   return text.empty() ? Value() : Value::untyped(text);
 }

@@ -17,7 +17,7 @@ namespace kafka_stream {
 class Metadata {
  public:
   // `spec` must outlive this.
-  Metadata(const StreamSpec& spec, const Targets& targets);
+  Metadata(const StreamSpec& spec, const Targets& targets, SchemaSource* schemas);
 
   // Returns an output's number. The target must outlive this.
   size_t add(const Target& target);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/decode_ahead.h"
 #include "mapping/csv_header.h"
+#include "pg/broker_wait.h"
 #include "pg/transaction.h"
 #include "rows/csv_layout.h"
 #include "rows/row_filler.h"
@@ -25,32 +26,47 @@ void with_spec_settings(const StreamSpec& spec, const std::function<void()>& wor
   pg::with_settings(settings, work);
 }
 
+void awaiting_schemas(const std::function<void()>& work) {
+  for (;;) {
+    try {
+      return work();
+    } catch (const SchemaUnavailable& unavailable) {
+      if (unavailable.has_failed) throw;
+    }
+    pg::wait_for_wakeup(std::chrono::milliseconds(100));
+  }
+}
+
 std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type) {
   return positions_of(resolve_targets(spec, row_type));
 }
 
 class RowBuilder::Pipeline {
  public:
-  Pipeline(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns)
-      : targets_(resolve_targets(spec, row_type, key_columns)),
+  Pipeline(const StreamSpec& spec, Oid row_type, std::shared_ptr<SchemaSource> schemas,
+           const std::vector<size_t>& key_columns)
+      : schemas_(std::move(schemas)),
+        targets_(resolve_targets(spec, row_type, key_columns)),
         decoder_(make_decoder(spec.format, spec.options,
-                              spec.format == Format::Csv ? csv_layout(spec, targets_) : CsvLayout())),
-        filler_(spec, targets_),
+                              spec.format == Format::Csv ? csv_layout(spec, targets_) : CsvLayout(),
+                              schemas_.get())),
+        filler_(spec, targets_, schemas_.get()),
         transform_(spec, targets_) {
     if (!key_columns.empty() && spec.options.on_tombstone == OnTombstone::Delete) {
-      tombstones_.emplace(spec, targets_, filler_, transform_);
+      tombstones_.emplace(spec, targets_, filler_, transform_, schemas_.get());
     }
   }
 
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
+    awaited_.reset();
     filler_.start_batch();
     batch.rows.reserve(std::min(messages.size(), limits.rows));
     batch.verdicts.reserve(messages.size());
     batch.first_rows.reserve(messages.size() + 1);
     DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
-      if (batch.halt || batch.message_count() == messages.size()) return false;
+      if (batch.halt || awaited_ || batch.message_count() == messages.size()) return false;
       return batch.message_count() == 0 ||
              (batch.rows.size() < limits.rows && bytes_of(batch) < limits.bytes);
     };
@@ -69,6 +85,7 @@ class RowBuilder::Pipeline {
       }
     }
     scratch_.reset();
+    if (awaited_ && batch.message_count() == 0) throw SchemaUnavailable(*awaited_);
   }
 
   Transform& transform() { return transform_; }
@@ -87,6 +104,9 @@ class RowBuilder::Pipeline {
       add_rows(message, decoded.records_of(batch.message_count()), batch);
       filler_.keep_inferred_units(batch);
       finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
+    } catch (const SchemaUnavailable& unavailable) {
+      forget_message(batch);
+      awaited_ = unavailable;
     } catch (const MisorderedHeader& error) {
       batch.halt = error;
     } catch (const Error& error) {
@@ -122,9 +142,13 @@ class RowBuilder::Pipeline {
     if (transform_.apply(row, batch.arena)) batch.rows.push_back(row);
   }
 
-  void settle_failure(const Error& error, RowBatch& batch) {
+  void forget_message(RowBatch& batch) {
     batch.rows.resize(batch.first_rows.back());
     filler_.forget_inferred_units();
+  }
+
+  void settle_failure(const Error& error, RowBatch& batch) {
+    forget_message(batch);
     switch (fault_in_conversion(error)) {
       case Fault::Environment: throw Error(error);
       case Fault::Unknown: batch.halt = error; break;
@@ -140,6 +164,8 @@ class RowBuilder::Pipeline {
     batch.first_rows.push_back(static_cast<uint32_t>(batch.rows.size()));
   }
 
+  const std::shared_ptr<SchemaSource> schemas_;
+  std::optional<SchemaUnavailable> awaited_;
   Targets targets_;
   std::unique_ptr<Decoder> decoder_;
   RowFiller filler_;
@@ -149,8 +175,9 @@ class RowBuilder::Pipeline {
   size_t context_bytes_before_ = 0;
 };
 
-RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns)
-    : pipeline_(std::make_unique<Pipeline>(spec, row_type, key_columns)) {}
+RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, std::shared_ptr<SchemaSource> schemas,
+                       const std::vector<size_t>& key_columns)
+    : pipeline_(std::make_unique<Pipeline>(spec, row_type, std::move(schemas), key_columns)) {}
 
 RowBuilder::~RowBuilder() = default;
 

@@ -8,6 +8,7 @@
 
 #include "base/message.h"
 #include "base/stream_spec.h"
+#include "format/schema_source.h"
 #include "rows/row_batch.h"
 
 namespace kafka_stream {
@@ -17,6 +18,9 @@ void with_spec_settings(const StreamSpec& spec, const std::function<void()>& wor
 
 // The field names by position that CSV without names gets from this row type, for StreamSpec::positions.
 std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type);
+
+// For a user's call: runs `work` again for as long as the schema that it lacks is on its way.
+void awaiting_schemas(const std::function<void()>& work);
 
 // Building stops after the message that reaches either of these.
 struct BuildLimits {
@@ -35,11 +39,13 @@ class RowBuilder {
  public:
   // Checks the mapping, its sources and its SQL against the row type.
   // With `key_columns`, and if the options say so, a tombstone becomes a Delete row that has just those.
-  RowBuilder(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key_columns = {});
+  RowBuilder(const StreamSpec& spec, Oid row_type, std::shared_ptr<SchemaSource> schemas,
+             const std::vector<size_t>& key_columns = {});
   ~RowBuilder();
 
   // Fills an empty batch from the start of `messages`. An error that is a message's own fault is its verdict;
-  // one of unknown cause is the batch's `halt`; one of the environment is thrown.
+  // one of unknown cause is the batch's `halt`; one of the environment is thrown. The batch ends before a
+  // message whose schema is not at hand, and if that is the first, SchemaUnavailable is thrown.
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch);
 
   // For the writer, which computes a column again if it finds its inputs in the stored row.

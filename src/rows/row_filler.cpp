@@ -20,13 +20,13 @@ Error missing_field(const Target& target) {
 
 }  // namespace
 
-RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets)
+RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSource* schemas)
     : spec_(spec),
       targets_(targets),
       row_bytes_(targets.all.size() * (sizeof(Datum) + sizeof(bool)) +
                  Row::presence_bytes(targets.all.size())),
       selector_(spec.format == Format::Csv),
-      metadata_(spec, targets) {
+      metadata_(spec, targets, schemas) {
   // Converters hold on to their column's rules, so the columns must not move.
   columns_.reserve(targets.all.size());
   for (size_t i = 0; i < targets.all.size(); ++i) {

@@ -20,7 +20,7 @@ namespace kafka_stream {
 class RowFiller {
  public:
   // `spec` and `targets` must outlive this.
-  RowFiller(const StreamSpec& spec, const Targets& targets);
+  RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSource* schemas);
 
   size_t row_bytes() const { return row_bytes_; }
 

@@ -7,14 +7,14 @@
 namespace kafka_stream {
 
 Tombstones::Tombstones(const StreamSpec& spec, const Targets& targets, RowFiller& filler,
-                       Transform& transform)
+                       Transform& transform, SchemaSource* schemas)
     : options_(spec.options),
       targets_(targets),
       filler_(filler),
       transform_(transform),
       computed_(transform.computed_columns()),
-      metadata_(spec, targets),
-      key_reader_(spec.options, targets.key_names()) {
+      metadata_(spec, targets, schemas),
+      key_reader_(spec, targets.key_names(), schemas) {
   std::erase_if(computed_, [&](const ComputedColumn& computed) {
     return std::find(targets.key.begin(), targets.key.end(), computed.column) == targets.key.end();
   });
@@ -54,8 +54,7 @@ void Tombstones::add_part(size_t index) {
 
 Row Tombstones::row_for(const Message& message, Arena& scratch, RowBatch& batch) {
   metadata_.read(message, {}, scratch);
-  const Value key =
-      reads_key_ && message.key ? key_reader_.read(*message.key, !scalar_column_, scratch) : Value();
+  const Value key = reads_key_ && message.key ? key_reader_.read(message, !scalar_column_, scratch) : Value();
   refuse_quoted(key);
   fields_.select(key.kind() == Kind::Record ? key : Value::record({}), scratch);
 
@@ -72,7 +71,7 @@ Row Tombstones::row_for(const Message& message, Arena& scratch, RowBatch& batch)
 
 // Read the wrong way, it would match no row, and the delete would be lost without a word.
 void Tombstones::refuse_quoted(const Value& key) const {
-  if (options_.key_format || !scalar_column_ || key.kind() != Kind::String) return;
+  if (options_.key_format || !scalar_column_ || key.logical() != Logical::Untyped) return;
   const std::string_view text = trim(key.text());
   const bool is_quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
   if (!is_quoted && !text.starts_with("Struct{") && !text.starts_with("{\"")) return;

@@ -14,7 +14,8 @@ namespace kafka_stream {
 class Tombstones {
  public:
   // The references must outlive this.
-  Tombstones(const StreamSpec& spec, const Targets& targets, RowFiller& filler, Transform& transform);
+  Tombstones(const StreamSpec& spec, const Targets& targets, RowFiller& filler, Transform& transform,
+             SchemaSource* schemas);
 
   // The row is allocated in the batch, but not added to it.
   Row row_for(const Message& message, Arena& scratch, RowBatch& batch);

@@ -68,6 +68,9 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
   } catch (const Blocked& blocked) {
     retry_after(blocked);
     return {};
+  } catch (const SchemaUnavailable& unavailable) {
+    await_schema(unavailable);
+    return {};
   } catch (...) {
     Error error = current_error();
     if (fault_in_write(error) != Fault::Environment && ++unknown_errors_in_a_row_ >= tries_before_failing) {
@@ -85,6 +88,7 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
 
   const WriteOutcome& outcome = result.outcome;
   has_survived_ = true;
+  schema_polls_ = 0;
   last_commit_at_ = Clock::now();
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) novelty_.note_batch(outcome.has_met_stored_key);
@@ -147,6 +151,15 @@ void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {
                        ". Correct the cause and call kafka_stream_start, or make the message a dead letter "
                        "with kafka_stream_skip."),
                 kafka::partition_of(message), message.offset});
+}
+
+void Batcher::await_schema(const SchemaUnavailable& unavailable) {
+  if (unavailable.has_failed) {
+    retry_after(unavailable);
+  } else {
+    retry_at_ = Clock::now() + 2ms * std::min(++schema_polls_, 100);
+  }
+  if (!has_survived_) mark_start(true);
 }
 
 void Batcher::retry_after(const Error& error) {

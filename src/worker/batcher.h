@@ -35,6 +35,7 @@ class Batcher {
   void mark_start(bool is_finished);
   LoadResult commit(kafka::Consumer& consumer, const BatchPlan& plan);
   void stop_at(const Message& message, const WriteOutcome& outcome);
+  void await_schema(const SchemaUnavailable& unavailable);
   void retry_after(const Error& error);
 
   const Assignment& assignment_;
@@ -49,6 +50,7 @@ class Batcher {
   bool has_survived_ = false;
   int64_t rejections_in_a_row_ = 0;
   int unknown_errors_in_a_row_ = 0;
+  int schema_polls_ = 0;
 };
 
 }  // namespace kafka_stream::worker

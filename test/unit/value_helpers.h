@@ -19,7 +19,9 @@ inline std::string as_json(const Value& value) {
 inline std::string decoded(Decoder& decoder, std::string_view message, char padding = '}') {
   Arena arena;
   const std::string padded = std::string(message) + std::string(Arena::padding, padding);
-  return as_json(Value::array(decoder.decode({padded.data(), message.size()}, arena)));
+  Message literal;
+  literal.value = {padded.data(), message.size()};
+  return as_json(Value::array(decoder.decode(literal, arena)));
 }
 
 // What `work` throws, on one line; empty if it throws nothing.
