@@ -17,9 +17,10 @@ add_compile_options(-Wall -Wextra)
 
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf>=3.21)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
-find_library(PROTOBUF_LIBRARY protobuf REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(CRYPTO_LIBRARY crypto REQUIRED)
 find_library(GSSAPI_LIBRARY gssapi_krb5 REQUIRED)
@@ -30,7 +31,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/kafka/*.cpp src/form
 add_library(kafka_stream_core STATIC ${core_sources})
 target_include_directories(kafka_stream_core PUBLIC src)
 target_link_libraries(kafka_stream_core PUBLIC simdjson::simdjson ${RDKAFKA_LIBRARY} ${CSV_LIBRARY}
-  ${PROTOBUF_LIBRARY} ${CURL_LIBRARY} ${CRYPTO_LIBRARY} ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} Threads::Threads)
+  PkgConfig::protobuf ${CURL_LIBRARY} ${CRYPTO_LIBRARY} ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} Threads::Threads)
 
 if(KAFKA_STREAM_TESTS)
   find_package(GTest REQUIRED)

@@ -24,7 +24,11 @@ object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/de
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))
 core_dir := $(object_dir)/core
 core_library := $(core_dir)/libkafka_stream_core.a
-SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv -lprotobuf -lcurl -lcrypto -lgssapi_krb5 -lkrb5 -lstdc++ -lm -pthread
+# Newer versions of libprotobuf need many of Abseil's libraries. One installed beside PostgreSQL comes first.
+protobuf_libraries := $(shell PKG_CONFIG_PATH="$$($(PG_CONFIG) --includedir 2>/dev/null)/../lib/pkgconfig:$$PKG_CONFIG_PATH" \
+	pkg-config --libs protobuf)
+SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv $(protobuf_libraries) -lcurl -lcrypto -lgssapi_krb5 -lkrb5 \
+	-lstdc++ -lm -pthread
 
 # The JIT has nothing to inline from this module, and bitcode would need clang.
 override with_llvm := no

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # The newest supported PostgreSQL, libraries and compiler, from conda-forge.
 
-newest_packages=(postgresql=18 librdkafka=2.14 simdjson=4 gxx_linux-64 libcurl krb5 cyrus-sasl openssl gtest)
+newest_packages=(postgresql=18 librdkafka=2.14 simdjson=4 gxx_linux-64 libcurl krb5 cyrus-sasl openssl gtest libprotobuf pkg-config)
 
 # The servers that root starts run as another user, who cannot enter root's home directory.
 newest_cache=$cache

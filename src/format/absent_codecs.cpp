@@ -8,11 +8,3 @@ std::shared_ptr<const Schema> compile_avro(const SchemaText& /*schema*/) {
 }
 
 }  // namespace kafka_stream
-
-namespace kafka_stream {
-
-std::shared_ptr<const Schema> compile_protobuf(const SchemaText& /*schema*/) {
-  throw Error(sqlstate::not_supported, "Protobuf is not supported yet");
-}
-
-}  // namespace kafka_stream
