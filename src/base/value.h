@@ -29,6 +29,16 @@ enum class Logical : uint8_t {
 
 enum class TimeUnit : uint8_t { None, Days, Seconds, Millis, Micros, Nanos };
 
+// How a binary format stored a value, where a column's type may care.
+enum class Storage : uint8_t {
+  Unknown,
+  Int32,          // A Number that may be an IPv4 address.
+  Float32,        // A Number with only the digits that tell it from other floats.
+  Fixed,          // Bytes that may be an address, or a little-endian integer in two's complement.
+  UnsignedFixed,  // The same, with no sign.
+  Uuid,           // A String that stands for 16 bytes.
+};
+
 struct Field;
 
 // A decoded value of any format. It points into an arena or into its message, and owns nothing.
@@ -52,9 +62,16 @@ class Value {
     return annotated;
   }
 
+  Value stored_as(Storage storage) const {
+    Value annotated = *this;
+    annotated.storage_ = storage;
+    return annotated;
+  }
+
   Kind kind() const { return kind_; }
   Logical logical() const { return logical_; }
   TimeUnit unit() const { return unit_; }
+  Storage storage() const { return storage_; }
   bool is_null() const { return kind_ == Kind::Null; }
 
   // Each of these is for its own kinds only; text() is for Number, String and Bytes.
@@ -72,6 +89,7 @@ class Value {
   Kind kind_ = Kind::Null;
   Logical logical_ = Logical::None;
   TimeUnit unit_ = TimeUnit::None;
+  Storage storage_ = Storage::Unknown;
 };
 
 struct Field {

@@ -36,6 +36,14 @@ bool decode_hex(std::string_view digits, char* bytes) {
   return seen < 16 && digits.size() % 2 == 0;
 }
 
+bool decode_uuid(std::string_view text, char* uuid) {
+  if (text.size() == size_t{2} * UUID_LEN) return decode_hex(text, uuid);
+  return text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' &&
+         decode_hex(text.substr(0, 8), uuid) && decode_hex(text.substr(9, 4), uuid + 4) &&
+         decode_hex(text.substr(14, 4), uuid + 6) && decode_hex(text.substr(19, 4), uuid + 8) &&
+         decode_hex(text.substr(24), uuid + 10);
+}
+
 class ByteaConverter final : public TypeConverter {
   using TypeConverter::TypeConverter;
 
@@ -43,6 +51,11 @@ class ByteaConverter final : public TypeConverter {
     if (value.kind() == Kind::Bytes) return copy_to_varlena(value.text(), arena);
     if (value.kind() != Kind::String) throw target_.wrong_kind(value);
     const std::string_view text = value.text();
+    if (value.storage() == Storage::Uuid) {
+      char* varlena = allocate_varlena(UUID_LEN, arena);
+      if (decode_uuid(text, varlena + VARHDRSZ)) return PointerGetDatum(varlena);
+      throw target_.refuse(sqlstate::invalid_text, value, "it is not the UUID that its schema says it is");
+    }
     if (text.starts_with("\\x")) {
       char* varlena = allocate_varlena(text.size() / 2 - 1, arena);
       if (decode_hex(text.substr(2), varlena + VARHDRSZ)) return PointerGetDatum(varlena);
@@ -66,16 +79,8 @@ class UuidConverter final : public TypeConverter {
     }
     const std::string_view text = trim(value.text());
     char* uuid = arena.allocate(UUID_LEN);
-    if (decode(text, uuid)) return PointerGetDatum(uuid);
+    if (decode_uuid(text, uuid)) return PointerGetDatum(uuid);
     return input_.read(server_text(text, target_, arena), value, arena);
-  }
-
-  static bool decode(std::string_view text, char* uuid) {
-    if (text.size() == size_t{2} * UUID_LEN) return decode_hex(text, uuid);
-    return text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' &&
-           decode_hex(text.substr(0, 8), uuid) && decode_hex(text.substr(9, 4), uuid + 4) &&
-           decode_hex(text.substr(14, 4), uuid + 6) && decode_hex(text.substr(19, 4), uuid + 8) &&
-           decode_hex(text.substr(24), uuid + 10);
   }
 
   InputFunction input_{target_};

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/time_text.h"
 #include "convert/number_reader.h"
 #include "convert/numeric.h"
 
@@ -101,6 +102,10 @@ class JsonbConverter final : public TypeConverter {
   }
 
   JEntry write_number(const Value& value) {
+    if (const std::optional<std::string> time = spell_time(value)) {
+      out_ += *time;
+      return JENTRY_ISSTRING;
+    }
     scratch_.reset();
     const Decimal number = read_number(value, target_, scratch_);
     const std::optional<std::string_view> encoded = encode_numeric(number, -1, scratch_);

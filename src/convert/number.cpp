@@ -72,11 +72,17 @@ class FloatConverter final : public TypeConverter {
     Float size = std::numeric_limits<Float>::infinity();
     if (number.form == Decimal::Form::Finite) {
       const std::string_view text = number.unsigned_text;
-      if (std::from_chars(text.data(), text.data() + text.size(), size).ec != std::errc()) {
-        throw target_.out_of_range(value);
-      }
+      // A float's few digits are nearer to another double than the one that equals it.
+      size = value.storage() == Storage::Float32 ? parse<float>(text, value) : parse<Float>(text, value);
     }
     return datum_of(number.negative ? -size : size);
+  }
+
+  template <typename Parsed>
+  Parsed parse(std::string_view text, const Value& value) const {
+    Parsed size{};
+    if (std::from_chars(text.data(), text.data() + text.size(), size).ec == std::errc()) return size;
+    throw target_.out_of_range(value);
   }
 
   static Datum datum_of(Float number) {

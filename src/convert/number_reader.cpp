@@ -59,6 +59,20 @@ Decimal read_binary(const Value& value, const Value& unscaled, int scale, const 
   return number;
 }
 
+// ClickHouse writes its integers of 128 and 256 bits as Avro fixeds, the low byte first.
+bool is_wide_integer(const Value& value) {
+  return (value.storage() == Storage::Fixed || value.storage() == Storage::UnsignedFixed) &&
+         (value.text().size() == 16 || value.text().size() == 32);
+}
+
+Decimal read_wide_integer(const Value& value, Arena& arena) {
+  std::string big_endian(value.storage() == Storage::UnsignedFixed ? 1 : 0, '\0');
+  big_endian.append(value.text().rbegin(), value.text().rend());
+  Decimal number;
+  parse_decimal(spell_binary_decimal(big_endian, 0, arena), number);
+  return number;
+}
+
 // {"scale": 2, "value": "ELM="}, as Debezium writes a numeric that has no declared scale.
 Decimal read_scaled_record(const Value& record, const Target& target, Arena& arena) {
   std::optional<int> scale;
@@ -133,6 +147,7 @@ Decimal read_number(const Value& value, const Target& target, Arena& arena) {
       throw not_a_number(value, target, arena);
     case Kind::Bytes:
       if (has_scale(target)) break;
+      if (target.type == NUMERICOID && is_wide_integer(value)) return read_wide_integer(value, arena);
       throw target.wrong_kind(value).with_hint(R"(If it is a decimal, set "scale" in the column's mapping.)");
     case Kind::Record: return read_scaled_record(value, target, arena);
     default: throw target.wrong_kind(value);

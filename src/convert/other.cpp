@@ -1,6 +1,9 @@
 // The types that only their own input function can read: enums, addresses, geometry, extensions' types.
 #include "convert/input_function.h"
 
+#include <arpa/inet.h>
+
+#include <array>
 #include <map>
 
 #include "convert/unicode.h"
@@ -13,6 +16,19 @@ extern "C" {
 
 namespace kafka_stream::convert {
 namespace {
+
+// The text of an IP address that is stored as an int, or as 16 bytes in network order; else empty.
+std::string spell_address(const Value& value) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (value.storage() == Storage::Int32) {
+    const uint32_t address = htonl(parse_integer<int32_t>(value.text()).value_or(0));
+    inet_ntop(AF_INET, &address, text.data(), text.size());
+  } else if ((value.storage() == Storage::Fixed || value.storage() == Storage::UnsignedFixed) &&
+             value.text().size() == sizeof(in6_addr)) {
+    inet_ntop(AF_INET6, value.text().data(), text.data(), text.size());
+  }
+  return text.data();
+}
 
 class OtherConverter final : public TypeConverter {
  public:
@@ -29,6 +45,10 @@ class OtherConverter final : public TypeConverter {
 
  private:
   Datum to_datum(const Value& value, Arena& arena) override {
+    if (category_ == TYPCATEGORY_NETWORK) {
+      const std::string address = spell_address(value);
+      if (!address.empty()) return input_.read(address, value, arena);
+    }
     if (!takes(value)) throw target_.wrong_kind(value);
     if (category_ == TYPCATEGORY_BITSTRING && value.kind() == Kind::Boolean) {
       return input_.read(value.truth() ? "1" : "0", value, arena);

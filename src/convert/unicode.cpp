@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/time_text.h"
 #include "format/json.h"
 #include "pg/encoding.h"
 
@@ -129,7 +130,10 @@ std::string_view server_spelling(const Value& value, const Target& target, Arena
   switch (value.kind()) {
     case Kind::String:
     case Kind::Bytes: return server_text(value.text(), target, arena);
-    case Kind::Number: return value.text();
+    case Kind::Number: {
+      const std::optional<std::string> time = spell_time(value);
+      return time ? arena.copy(*time) : value.text();
+    }
     case Kind::Boolean: return value.truth() ? "true" : "false";
     default: return server_json(value, target, arena);
   }

@@ -15,7 +15,8 @@ std::string_view server_text(std::string_view text, const Target& target, Arena&
 // Any value as JSON, in the database's encoding.
 std::string_view server_json(const Value& value, const Target& target, Arena& arena);
 
-// A scalar as it was spelled, and an array or a record as JSON, in the database's encoding.
+// A scalar as it was spelled, a time in ISO 8601, and an array or a record as JSON, in the database's
+// encoding.
 std::string_view server_spelling(const Value& value, const Target& target, Arena& arena);
 
 // Text that holds JSON, as a value.

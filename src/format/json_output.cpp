@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/time_text.h"
 #include "format/json.h"
 
 namespace kafka_stream {
@@ -47,7 +48,13 @@ void append_json(const Value& value, std::string& out) {
   switch (value.kind()) {
     case Kind::Null: out += "null"; break;
     case Kind::Boolean: out += value.truth() ? "true" : "false"; break;
-    case Kind::Number: out += value.text(); break;
+    case Kind::Number:
+      if (const std::optional<std::string> time = spell_time(value)) {
+        append_string(*time, out);
+      } else {
+        out += value.text();
+      }
+      break;
     case Kind::String: append_string(value.text(), out); break;
     case Kind::Bytes: append_base64(value.text(), out); break;
     case Kind::Array:
