@@ -58,6 +58,30 @@ CREATE USER MAPPING FOR CURRENT_USER SERVER open OPTIONS ("sasl.password" 'hunte
 CREATE FOREIGN TABLE topic (id int) SERVER open;
 ALTER FOREIGN DATA WRAPPER kafka_stream OPTIONS (brokers '127.0.0.1:2');
 
+-- A registry's credentials are secrets, wherever they are given
+SELECT kafka_profile_create('r', '127.0.0.1:1', '{"schema_registry_url": "https://a%40b:12/3+4@127.0.0.1:1/api",
+                                                  "schema_registry_timeout": 0.5}');
+SELECT * FROM profiles WHERE srvname = 'r';
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": "http://app:next@127.0.0.1:2"}');
+SELECT * FROM profiles WHERE srvname = 'r';
+ALTER SERVER r OPTIONS (SET schema_registry_url 'http://app:hunter2@127.0.0.1:1');
+ALTER SERVER r OPTIONS (SET schema_registry_url 'http://127.0.0.1:12/hunter2@127.0.0.1:1');
+ALTER SERVER r OPTIONS (ADD schema_registry_token 'hunter2');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": "http://app:hunter2@127.0.0.1:1",
+                                             "schema_registry_password": "other"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": "127.0.0.1:1"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": "http://a:b@127.0.0.1:1,http://a:b@127.0.0.1:2"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": "http://127.0.0.1:1?key=hunter2"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_url": null}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_username": null}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_token": "hunter2"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_identity_pool": "a\r\nHost: b"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_ca_pem": "ca.pem"}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_timeout": 0}');
+SELECT kafka_profile_alter('r', options => '{"schema_registry_connect_timeout": 600}');
+SELECT kafka_profile_alter('r', options => '{"schema.registry.url": "http://127.0.0.1:1"}');
+SELECT kafka_profile_drop('r');
+
 -- Another wrapper's servers are not profiles, and are left alone
 CREATE FOREIGN DATA WRAPPER other;
 CREATE SERVER elsewhere FOREIGN DATA WRAPPER other;

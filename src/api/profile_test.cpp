@@ -1,11 +1,14 @@
 // kafka_profile_test.
 
+#include <future>
+
 #include "base/text.h"
 #include "catalog/profiles.h"
 #include "kafka/reach.h"
 #include "kafka/security.h"
 #include "pg/broker_wait.h"
 #include "pg/function_call.h"
+#include "registry/client.h"
 
 namespace kafka_stream {
 namespace {
@@ -46,6 +49,26 @@ std::string method_of(const kafka::Security& security) {
   return mechanism.empty() ? protocol : concat(protocol, " with ", mechanism);
 }
 
+class RegistryCheck {
+ public:
+  explicit RegistryCheck(const registry::Settings& settings) {
+    auto job = std::make_shared<std::packaged_task<std::string()>>([settings] {
+      registry::Client(settings).check();
+      return concat("the schema registry at \"", settings.url, "\" answered");
+    });
+    answer_ = job->get_future();
+    kafka::run_in_background([job] { (*job)(); }, kafka::AtExit::Abandon);
+  }
+
+  std::optional<std::string> poll() {
+    if (answer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
+    return answer_.get();
+  }
+
+ private:
+  std::future<std::string> answer_;
+};
+
 Datum test(FunctionCallInfo fcinfo) {
   const auto name = pg::Arguments(fcinfo).required<std::string>(0, "name");
   const catalog::Profile profile = catalog::read_profile(name, GetUserId());
@@ -60,12 +83,15 @@ Datum test(FunctionCallInfo fcinfo) {
     cluster = pg::ask(client, &kafka::describe_cluster);
     return "a broker accepted the connection";
   };
-  if (run_step(result, "options", open) && dial_each(result, "connect", split(profile.brokers, ',')) &&
+  if (!run_step(result, "options", open)) return 0;
+  if (dial_each(result, "connect", split(profile.brokers, ',')) &&
       run_step(result, "authenticate", authenticate)) {
     add_row(result, "metadata", true,
             concat("brokers: ", cluster.advertised.size(), ", visible topics: ", cluster.topics));
     dial_each(result, "advertised", cluster.advertised);
   }
+  if (const auto settings = registry::read_settings(profile.options))
+    run_step(result, "registry", [&] { return pg::await(RegistryCheck(*settings)); });
   return 0;
 }
 

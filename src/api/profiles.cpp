@@ -8,6 +8,7 @@
 #include "pg/encoding.h"
 #include "pg/function_call.h"
 #include "pg/transaction.h"
+#include "registry/settings.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -128,6 +129,7 @@ void merge_options(Properties& options, const std::optional<pg::Jsonb>& changes)
   if (given.kind() != Kind::Record) {
     throw Error(sqlstate::invalid_parameter, "a profile's options must be a JSON object");
   }
+  Properties added;
   for (const Field& option : given.fields()) {
     const string name(option.name);
     kafka::profile_option(name);
@@ -136,9 +138,11 @@ void merge_options(Properties& options, const std::optional<pg::Jsonb>& changes)
     } else if (option.value.kind() == Kind::Record || option.value.kind() == Kind::Array) {
       throw Error(sqlstate::invalid_parameter, concat("option ", in_quotes(name), " must be a single value"));
     } else {
-      options[name] = Setting(name, option.value).text();
+      added[name] = Setting(name, option.value).text();
     }
   }
+  registry::move_url_credentials(added);
+  for (const auto& [name, value] : added) options[name] = value;
 }
 
 void check_name(const string& name) {

@@ -49,19 +49,20 @@ class SignalsBlocked {
 
 }  // namespace
 
-void run_in_background(std::function<void()> work) {
+void run_in_background(std::function<void()> work, AtExit at_exit) {
   const int wakeup = wakeup_write_fd();
   const SignalsBlocked blocked;
-  ++running_jobs;
+  const int awaited = at_exit == AtExit::Await ? 1 : 0;
+  running_jobs += awaited;
   try {
-    std::thread([work = std::move(work), wakeup] {
+    std::thread([work = std::move(work), wakeup, awaited] {
       work();
-      --running_jobs;
+      running_jobs -= awaited;
       // This fails only if the pipe is full, and then it is readable already.
       [[maybe_unused]] const ssize_t written = write(wakeup, "w", 1);
     }).detach();
   } catch (const std::system_error& error) {
-    --running_jobs;
+    running_jobs -= awaited;
     throw lack_of("a thread", error.code());
   }
 }

@@ -6,8 +6,11 @@
 // Nothing that runs there may call PostgreSQL.
 namespace kafka_stream::kafka {
 
+enum class AtExit { Await, Abandon };
+
 // Runs `work`, which must not throw, on a detached thread that takes no signals. Then wakes the process.
-void run_in_background(std::function<void()> work);
+void run_in_background(std::function<void()> work, AtExit at_exit = AtExit::Await);
+// Whether any is running that is worth a short wait before the process exits.
 bool has_background_work();
 
 // One pipe for the process. It becomes readable when a client has events or background work ends.

@@ -1,20 +1,18 @@
 #include "kafka/oauth.h"
 
-#include <curl/curl.h>
-#include <simdjson.h>
-
 #include <algorithm>
 
+#include "kafka/http.h"
+#include "kafka/json_member.h"
 #include "kafka/security_values.h"
 
 namespace kafka_stream::kafka {
 namespace {
 
 using namespace std::chrono_literals;
-using Curl = std::unique_ptr<CURL, Destroyer<curl_easy_cleanup>>;
 
 // Shorter than a request to Kafka waits, so that its error can name the cause.
-constexpr long timeout_ms = 8000;
+constexpr auto timeout = 8s;
 constexpr size_t longest_answer = size_t{256} << 10;
 constexpr std::chrono::seconds unstated_lifetime = 1min;
 constexpr std::chrono::seconds longest_lifetime = 24h;
@@ -23,26 +21,7 @@ Error no_token(std::string cause) {
   return {sqlstate::connection_failure, std::move(cause)};
 }
 
-template <typename Value>
-void set(const Curl& curl, CURLoption option, Value value) {
-  const CURLcode code = curl_easy_setopt(curl.get(), option, value);
-  if (code != CURLE_OK) throw no_token(curl_easy_strerror(code));
-}
-
-// Taking fewer bytes than were offered ends the transfer.
-size_t collect(char* bytes, size_t /*one*/, size_t count, void* destination) noexcept {
-  auto& body = *static_cast<std::string*>(destination);
-  if (count > body.capacity() - body.size()) return 0;
-  body.append(bytes, count);
-  return count;
-}
-
-std::string_view text_of(simdjson::simdjson_result<simdjson::dom::element> member) {
-  std::string_view text;
-  return member.get(text) == simdjson::SUCCESS ? text : "";
-}
-
-std::chrono::seconds lifetime_of(simdjson::simdjson_result<simdjson::dom::element> member) {
+std::chrono::seconds lifetime_of(JsonMember member) {
   double seconds = 0;
   if (member.get(seconds) != simdjson::SUCCESS) {
     // Some endpoints quote the number.
@@ -58,10 +37,7 @@ class TokenIssuer : public Issuer {
       : security_(security),
         url_(security.option("sasl.oauthbearer.token.endpoint.url")),
         client_id_(security.option("sasl.oauthbearer.client.id")),
-        extensions_(split_extensions(security.option("sasl.oauthbearer.extensions"))) {
-    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-    if (started != CURLE_OK) throw no_token(concat("could not start libcurl: ", curl_easy_strerror(started)));
-  }
+        extensions_(split_extensions(security.option("sasl.oauthbearer.extensions"))) {}
 
   Grant fetch() override {
     try {
@@ -101,54 +77,18 @@ class TokenIssuer : public Issuer {
 
  private:
   Grant ask() const {
-    std::string body;
-    body.reserve(longest_answer);
-    std::array<char, CURL_ERROR_SIZE> cause{};
-    const Curl curl(curl_easy_init());
-    if (!curl) throw std::bad_alloc();
-    set(curl, CURLOPT_URL, url_.c_str());
-    set(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    set(curl, CURLOPT_FOLLOWLOCATION, 0L);
-    set(curl, CURLOPT_NOSIGNAL, 1L);
-    set(curl, CURLOPT_TIMEOUT_MS, timeout_ms);
-    set(curl, CURLOPT_USERAGENT, "kafka_stream");
-    set(curl, CURLOPT_USERNAME, client_id_.c_str());
-    set(curl, CURLOPT_PASSWORD, security_.option("sasl.oauthbearer.client.secret").c_str());
-    set(curl, CURLOPT_COPYPOSTFIELDS, form(curl).c_str());
-    set(curl, CURLOPT_WRITEFUNCTION, collect);
-    set(curl, CURLOPT_WRITEDATA, &body);
-    set(curl, CURLOPT_ERRORBUFFER, cause.data());
-    choose_authorities(curl);
-
+    HttpSettings settings;
+    settings.timeout = timeout;
+    settings.longest_answer = longest_answer;
+    settings.username = client_id_;
+    settings.password = security_.option("sasl.oauthbearer.client.secret");
+    settings.ca_pem = security_.option("https.ca.pem");
+    settings.ca_path = security_.option("https.ca.location");
+    const std::string scope = url_encode(security_.option("sasl.oauthbearer.scope"));
     const auto asked_at = std::chrono::system_clock::now();
-    const CURLcode code = curl_easy_perform(curl.get());
-    if (code == CURLE_WRITE_ERROR)
-      throw no_token(concat("its answer is longer than ", longest_answer, " bytes"));
-    if (code != CURLE_OK) {
-      // libcurl's own words for these have timings, which would make one lasting failure look like many.
-      const bool is_timed = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_COULDNT_CONNECT;
-      throw no_token(is_timed || cause[0] == '\0' ? curl_easy_strerror(code) : cause.data());
-    }
-    long status = 0;
-    curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);
-    return read_token_answer(status, body, asked_at);
-  }
-
-  std::string form(const Curl& curl) const {
-    const std::string scope = security_.option("sasl.oauthbearer.scope");
-    const std::unique_ptr<char, Destroyer<curl_free>> escaped(curl_easy_escape(curl.get(), scope.c_str(), 0));
-    if (!escaped) throw std::bad_alloc();
-    return concat("grant_type=client_credentials", scope.empty() ? "" : "&scope=", escaped.get());
-  }
-
-  void choose_authorities(const Curl& curl) const {
-    std::string pem = security_.option("https.ca.pem");
-    const std::string path = security_.option("https.ca.location");
-    if (pem.empty() && path.empty()) return;
-    set(curl, CURLOPT_CAPATH, static_cast<const char*>(nullptr));
-    if (pem.empty()) return set(curl, CURLOPT_CAINFO, path.c_str());
-    curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
-    set(curl, CURLOPT_CAINFO_BLOB, &blob);
+    const HttpAnswer answer = HttpClient(settings).send(
+        url_, concat("grant_type=client_credentials", scope.empty() ? "" : "&scope=", scope));
+    return read_token_answer(answer.status, answer.body, asked_at);
   }
 
   const Security security_;
@@ -162,15 +102,13 @@ class TokenIssuer : public Issuer {
 Grant read_token_answer(long status, std::string_view body, std::chrono::system_clock::time_point asked_at) {
   simdjson::dom::parser parser;
   const simdjson::padded_string padded(body);
-  const simdjson::simdjson_result<simdjson::dom::element> answer = parser.parse(padded);
-  if (status / 100 == 3)
-    throw no_token(concat("HTTP status ", status, ", a redirect, which is not followed"));
+  const JsonMember answer = parser.parse(padded);
   if (status / 100 != 2) {
     // Only OAuth's own members are shown: whatever else is at this address is not the caller's to read.
-    std::string cause = concat("HTTP status ", status);
+    std::string cause = describe_status(status);
     for (const char* name : {"error", "error_description"}) {
-      const std::string_view text = text_of(answer[name]);
-      if (!text.empty()) cause += concat(": ", text.substr(0, text.find_first_of("\r\n")));
+      const std::string_view text = first_line_of(answer[name]);
+      if (!text.empty()) cause += concat(": ", text);
     }
     throw no_token(cause);
   }

@@ -10,6 +10,7 @@ namespace kafka_stream::kafka {
 namespace {
 
 bool is_in_use(const Security& security, std::string_view name) {
+  if (is_registry_option(name)) return false;
   if (name.starts_with("ssl.") || name.starts_with("enable.ssl.")) return security.uses_tls();
   if (name.starts_with("sasl.kerberos.")) return security.mechanism == Mechanism::Gssapi;
   if (name.starts_with("sasl.oauthbearer.") || name.starts_with("https."))

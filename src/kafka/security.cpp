@@ -71,6 +71,19 @@ constexpr auto rules = std::to_array<Rule>({
     {{"sasl.kerberos.keytab.base64", secret, Needs::Superuser}, decode_keytab},
     {{"sasl.kerberos.krb5.conf.location", !secret, Needs::Superuser}, clean_line},
     {{"sasl.kerberos.krb5.conf.content", !secret, Needs::Superuser}, clean_krb5_conf},
+
+    {{"schema_registry_url"}, clean_registry_url},
+    {{"schema_registry_username", secret}, clean_line},
+    {{"schema_registry_password", secret}, clean_password},
+    {{"schema_registry_token", secret}, clean_token},
+    {{"schema_registry_logical_cluster"}, clean_line},
+    {{"schema_registry_identity_pool"}, clean_line},
+    {{"schema_registry_ca_pem"}, clean_certificates},
+    {{"schema_registry_certificate_pem"}, clean_certificates},
+    {{"schema_registry_key_pem", secret}, clean_private_key},
+    {{"schema_registry_key_password", secret}, clean_key_password},
+    {{"schema_registry_connect_timeout"}, seconds_to_milliseconds},
+    {{"schema_registry_timeout"}, seconds_to_milliseconds},
 });
 
 using NamePair = std::pair<const char*, const char*>;
@@ -85,6 +98,7 @@ constexpr auto alternatives = std::to_array<NamePair>({
     {"ssl.ca.pem", "ssl.ca.location"},
     {"https.ca.pem", "https.ca.location"},
     {"sasl.kerberos.krb5.conf.content", "sasl.kerberos.krb5.conf.location"},
+    {"schema_registry_username", "schema_registry_token"},
 });
 
 const Rule* find_rule(std::string_view name) {
@@ -137,6 +151,17 @@ void check_sasl(const Security& security) {
   } else {
     require(options, who, "sasl.username");
     require(options, who, "sasl.password");
+  }
+}
+
+void check_registry(const Properties& options) {
+  for (const auto& [name, value] : options) {
+    if (is_registry_option(name)) require(options, concat("option ", in_quotes(name)), "schema_registry_url");
+  }
+  for (const auto& [name, needed] : {NamePair{"schema_registry_password", "schema_registry_username"},
+                                     {"schema_registry_certificate_pem", "schema_registry_key_pem"},
+                                     {"schema_registry_key_pem", "schema_registry_certificate_pem"}}) {
+    if (options.contains(name)) require(options, concat("option ", in_quotes(name)), needed);
   }
 }
 
@@ -194,6 +219,7 @@ Security read_security(const Properties& properties) {
   }
   settle_mechanism(security);
   check_sasl(security);
+  check_registry(options);
   return security;
 }
 

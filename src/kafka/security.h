@@ -29,6 +29,12 @@ void check_profile(const Properties& options);
 
 bool is_profile_option(std::string_view name);
 
+// Options that start so are for the schema registry, and never reach librdkafka.
+inline constexpr std::string_view registry_prefix = "schema_registry_";
+inline bool is_registry_option(std::string_view name) {
+  return name.starts_with(registry_prefix);
+}
+
 enum class Mechanism { Plain, ScramSha256, ScramSha512, OAuthBearer, Gssapi, None };
 
 // A profile's options, checked, and each in its one spelling.

@@ -4,8 +4,10 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kafka/handles.h"
+#include "kafka/security.h"
 
 namespace kafka_stream::kafka {
 namespace {
@@ -46,8 +48,11 @@ std::string clean_pem(std::string_view name, std::string_view value, std::string
   pem = unindented(name, pem);
   if (!contains(pem, "-----BEGIN ") || !contains(pem, concat(label, "-----\n")) ||
       !contains(pem, "\n-----END ")) {
-    throw invalid(name, concat("Give the content of a PEM file, with its line breaks, from \"-----BEGIN ",
-                               label, "-----\" on. A path goes in the option that ends in \".location\"."));
+    throw invalid(
+        name,
+        concat("Give the content of a PEM file, with its line breaks, from \"-----BEGIN ", label,
+               "-----\" on.",
+               is_registry_option(name) ? "" : " A path goes in the option that ends in \".location\"."));
   }
   return pem;
 }
@@ -85,7 +90,10 @@ std::string clean_key_password(std::string_view name, std::string_view value) {
 
 std::string clean_certificates(std::string_view name, std::string_view value) {
   if (contains(value, "PRIVATE KEY-----")) {
-    throw invalid(name, R"(This option is not kept secret. Give the private key in "ssl.key.pem" only.)");
+    throw invalid(
+        name,
+        concat("This option is not kept secret. Give the private key in ",
+               in_quotes(is_registry_option(name) ? "schema_registry_key_pem" : "ssl.key.pem"), " only."));
   }
   return clean_pem(name, value, "CERTIFICATE");
 }
@@ -107,6 +115,38 @@ std::string clean_url(std::string_view name, std::string_view value) {
                         R"("sasl.oauthbearer.client.secret", and not in the URL.)");
   }
   return text;
+}
+
+std::string clean_registry_url(std::string_view name, std::string_view value) {
+  if (value.find("://") != value.rfind("://"))
+    throw invalid(name, "Give one URL. For several nodes, give that of their load balancer.");
+  // Anywhere in it, as a slash in a password makes the rest look like a path.
+  if (contains(value, "@")) {
+    throw invalid(name, R"(Give the credentials in the secrets "schema_registry_username" and )"
+                        R"("schema_registry_password", and not in the URL.)");
+  }
+  std::string url = clean_url(name, value);
+  if (url.find_first_of("?#") != std::string::npos) throw invalid(name, R"(Give a URL with no "?" or "#".)");
+  url.erase(url.find_last_not_of('/') + 1);
+  return url;
+}
+
+std::string clean_token(std::string_view name, std::string_view value) {
+  constexpr std::string_view scheme = "bearer ";
+  value = trim(value);
+  if (lower_ascii(value).starts_with(scheme)) value.remove_prefix(scheme.size());
+  return clean_password(name, trim(value));
+}
+
+std::string seconds_to_milliseconds(std::string_view name, std::string_view value) {
+  constexpr double too_long = 600;
+  value = trim(value);
+  double seconds = 0;
+  const char* end = value.data() + value.size();
+  const bool is_valid =
+      std::from_chars(value.data(), end, seconds).ptr == end && seconds > 0 && seconds < too_long;
+  if (!is_valid) throw invalid(name, "Give a number of seconds above 0 and below 600.");
+  return std::to_string(std::lround(std::ceil(seconds * 1000)));
 }
 
 std::vector<std::string> split_extensions(std::string_view extensions) {

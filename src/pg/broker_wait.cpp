@@ -34,12 +34,15 @@ void skip_library_exit_handlers(int code, Datum /*unused*/) {
 
 }  // namespace
 
-std::shared_ptr<kafka::Client> open_client(const kafka::Properties& properties) {
+void prepare_for_threads() {
   static bool exit_is_safe = false;
-  if (!exit_is_safe) {
-    call([] { on_proc_exit(skip_library_exit_handlers, 0); });
-    exit_is_safe = true;
-  }
+  if (exit_is_safe) return;
+  call([] { on_proc_exit(skip_library_exit_handlers, 0); });
+  exit_is_safe = true;
+}
+
+std::shared_ptr<kafka::Client> open_client(const kafka::Properties& properties) {
+  prepare_for_threads();
   return kafka::Client::open(properties);
 }
 

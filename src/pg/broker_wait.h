@@ -10,6 +10,9 @@
 // Using Kafka clients in a server process.
 namespace kafka_stream::pg {
 
+// To be called before anything runs in the background.
+void prepare_for_threads();
+
 std::shared_ptr<kafka::Client> open_client(const kafka::Properties& properties);
 
 // Sleeps until the latch is set, a client has news or the time is up. Then checks for interrupts.

@@ -1,0 +1,182 @@
+#include "registry/client.h"
+
+#include <map>
+
+#include "base/text.h"
+#include "kafka/json_member.h"
+
+namespace kafka_stream::registry {
+namespace {
+
+using kafka::JsonMember;
+using kafka::text_of;
+using kafka::url_encode;
+
+constexpr int64_t schema_not_found = 40403;
+constexpr size_t most_references = 1000;
+constexpr int deepest_reference = 64;
+
+std::optional<int64_t> integer_of(JsonMember member) {
+  int64_t number = 0;
+  if (member.get(number) == simdjson::SUCCESS) return number;
+  return parse_integer<int64_t>(text_of(member));
+}
+
+// The ":.name:" that a subject outside the default context starts with.
+std::string_view context_of(std::string_view subject) {
+  return subject.substr(0, subject.starts_with(":.") ? subject.find(':', 1) + 1 : 0);
+}
+
+std::string_view hint_for(std::string_view cause, long status) {
+  if (status == 401 || status == 403) {
+    return R"(Check "schema_registry_username" and "schema_registry_password", or "schema_registry_token", )"
+           "and that they may read this schema.";
+  }
+  if (cause.find("certificate") != std::string_view::npos) {
+    return R"(Give the registry's certificate authority in "schema_registry_ca_pem", and use the host name )"
+           R"(that its certificate has. A client certificate goes in "schema_registry_certificate_pem".)";
+  }
+  if (cause.starts_with("Timeout"))
+    return R"(Check "schema_registry_url", "schema_registry_connect_timeout" and "schema_registry_timeout".)";
+  return R"(Check that the registry is running at "schema_registry_url".)";
+}
+
+}  // namespace
+
+class Client::Reply {
+ public:
+  explicit Reply(const kafka::HttpAnswer& answer)
+      : status_(answer.status),
+        size_(answer.body.size()),
+        parser_(std::make_unique<simdjson::dom::parser>()),
+        json_(parser_->parse(answer.body)) {}
+
+  JsonMember operator[](const char* name) const { return json_[name]; }
+  long status() const { return status_; }
+  size_t size() const { return size_; }
+  bool is_list() const { return status_ == 200 && json_.is_array(); }
+  // Protobuf's schema may be an empty file.
+  bool has_schema() const { return status_ == 200 && json_["schema"].is_string(); }
+  bool denies_schema() const { return status_ == 404 && integer_of(json_["error_code"]) == schema_not_found; }
+
+ private:
+  long status_;
+  size_t size_;
+  // What it has parsed points back at it.
+  std::unique_ptr<simdjson::dom::parser> parser_;
+  JsonMember json_;
+};
+
+// Gathers what one schema refers to.
+class Client::References {
+ public:
+  References(Client& client, SchemaText& schema) : client_(client), schema_(schema) {}
+
+  void add_those_of(const Reply& parent, int depth) {
+    bytes_ += parent.size();
+    const size_t most_bytes = client_.settings_.http.longest_answer;
+    if (depth > deepest_reference || is_complete_.size() > most_references || bytes_ > most_bytes) {
+      throw Error(sqlstate::limit_exceeded, "its references are too many, too deep or too large")
+          .with_detail(concat("The limits are ", most_references, " schemas, ", deepest_reference,
+                              " levels and ", most_bytes, " bytes."));
+    }
+    simdjson::dom::array references;
+    if (parent["references"].get(references) != simdjson::SUCCESS) return;
+    for (const simdjson::dom::element reference : references)
+      add(reference, context_of(text_of(parent["subject"])), depth);
+  }
+
+ private:
+  void add(simdjson::dom::element reference, std::string_view context, int depth) {
+    const std::string name(text_of(reference["name"]));
+    const auto [known, is_new] = is_complete_.emplace(name, false);
+    if (known->second) return;
+    if (!is_new)
+      throw Error(sqlstate::data_exception, concat("its reference ", in_quotes(name), " is circular"));
+    const std::string_view given = text_of(reference["subject"]);
+    const std::string subject = concat(context_of(given).empty() ? context : "", given);
+    const int64_t number = integer_of(reference["version"]).value_or(-1);
+    const std::string version = number < 0 ? "latest" : std::to_string(number);
+    // Old messages outlive the versions that their schemas refer to.
+    const Reply reply =
+        client_.request(concat("/subjects/", url_encode(subject), "/versions/", version, "?deleted=true"));
+    if (!reply.has_schema())
+      throw client_.failure(reply, concat(" for version ", version, " of subject ", in_quotes(subject)));
+    add_those_of(reply, depth + 1);
+    schema_.references.push_back({name, std::string(text_of(reply["schema"]))});
+    known->second = true;
+  }
+
+  Client& client_;
+  SchemaText& schema_;
+  // By name. False while its own references are being fetched.
+  std::map<std::string, bool> is_complete_;
+  size_t bytes_ = 0;
+};
+
+Client::Client(Settings settings) : settings_(std::move(settings)) {}
+
+std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& subject) {
+  const std::string path =
+      concat("/schemas/", id.guid.empty() ? "ids/" : "guids/", url_encode(id.describe()));
+  const Reply reply = [&] {
+    if (subject.empty()) return request(path);
+    Reply narrow = request(concat(path, "?subject=", url_encode(subject)));
+    // The subject is a guess from the topic's name, and some registries take it as a condition.
+    if (narrow.status() == 404 || narrow.status() == 403) return request(path);
+    return narrow;
+  }();
+  if (reply.denies_schema()) return std::nullopt;
+  if (!reply.has_schema()) throw failure(reply);
+
+  SchemaText schema;
+  schema.text = text_of(reply["schema"]);
+  const std::string_view type = text_of(reply["schemaType"]);
+  if (type == "JSON") {
+    schema.type = SchemaType::Json;
+    return schema;
+  }
+  if (type == "PROTOBUF") {
+    schema.type = SchemaType::Protobuf;
+  } else if (!type.empty() && type != "AVRO") {
+    throw Error(sqlstate::not_supported, concat("its type ", in_quotes(type), " is not supported"));
+  }
+  References(*this, schema).add_those_of(reply, 0);
+  return schema;
+}
+
+void Client::check() {
+  const Reply reply = request("/schemas/types");
+  if (reply.is_list()) return;
+  // Registries that know only Avro lack that list.
+  if (reply.status() != 404 || !request("/subjects").is_list()) throw failure(reply);
+}
+
+Client::Reply Client::request(const std::string& path, const std::optional<std::string>& body) {
+  try {
+    if (!http_) http_.emplace(settings_.http);
+    return Reply(http_->send(settings_.url + path, body));
+  } catch (const Error& error) {
+    throw failure(error.message);
+  }
+}
+
+Error Client::failure(const std::string& cause, long status) const {
+  constexpr size_t longest_cause = 300;
+  return Error(sqlstate::connection_failure,
+               concat("request to the schema registry at \"", settings_.url,
+                      "\" failed: ", clip(settings_.security.without_secrets(cause), longest_cause)))
+      .with_hint(std::string(hint_for(cause, status)));
+}
+
+Error Client::failure(const Reply& reply, std::string_view about) const {
+  const long status = reply.status();
+  if (status / 100 == 2) return failure(concat("its answer", about, " is not a schema registry's"));
+  std::string cause = concat(kafka::describe_status(status), about);
+  // Whatever else is at this address is not the caller's to read, and a refusal may repeat the credentials.
+  if (integer_of(reply["error_code"]) && status != 401 && status != 403)
+    cause += concat(": ", kafka::first_line_of(reply["message"]));
+  return failure(cause, status);
+}
+
+}  // namespace kafka_stream::registry

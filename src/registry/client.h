@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "format/schema_source.h"
+#include "registry/settings.h"
+
+namespace kafka_stream::registry {
+
+// The registry's REST interface. Calls block, so they belong in the background, on one thread at a time.
+// Whatever keeps the registry from answering is an Error with SQLSTATE connection_failure that names it.
+class Client {
+ public:
+  explicit Client(Settings settings);
+
+  // With its references, unless it is a JSON Schema. None if the registry says that it has no such schema.
+  // `subject`, which may be empty, lets the registry choose among contexts that each have this id.
+  std::optional<SchemaText> fetch(const SchemaId& id, const std::string& subject);
+
+  // Throws unless a registry answers and accepts the credentials.
+  void check();
+
+ private:
+  class Reply;
+  class References;
+
+  // A POST if there is a body.
+  Reply request(const std::string& path, const std::optional<std::string>& body = std::nullopt);
+  Error failure(const std::string& cause, long status = 0) const;
+  Error failure(const Reply& reply, std::string_view about = "") const;
+
+  Settings settings_;
+  std::optional<kafka::HttpClient> http_;
+};
+
+}  // namespace kafka_stream::registry
