@@ -3,8 +3,8 @@
 
 #include <bit>
 #include <charconv>
-#include <cmath>
 
+#include "base/number_value.h"
 #include "base/text.h"
 #include "format/protobuf_file.h"
 #include "format/protobuf_values.h"
@@ -17,12 +17,10 @@ using google::protobuf::internal::WireFormatLite;
 template <typename Number>
 Value number_value(Number number, Arena& arena) {
   if constexpr (std::is_floating_point_v<Number>) {
-    if (std::isnan(number)) return Value::string("NaN");
-    if (std::isinf(number)) return Value::string(number > 0 ? "Infinity" : "-Infinity");
+    return float_value(number, arena);
+  } else {
+    return integer_value(number, arena);
   }
-  constexpr size_t longest = 24;
-  char* start = arena.allocate(longest);
-  return Value::number({start, std::to_chars(start, start + longest, number).ptr});
 }
 
 Error invalid_default(const FieldType& field, std::string_view declared) {

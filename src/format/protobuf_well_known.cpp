@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/binary_decimal.h"
+#include "base/number_value.h"
 #include "base/text.h"
 #include "format/protobuf_values.h"
 
@@ -89,7 +90,7 @@ std::optional<Value> date_of(int64_t year, int64_t month, int64_t day, Arena& ar
   const std::chrono::year_month_day date =
       std::chrono::year(static_cast<int>(year)) / static_cast<int>(month) / static_cast<int>(day);
   if (!date.ok()) return std::nullopt;
-  return Value::number(arena.copy(concat(std::chrono::sys_days(date).time_since_epoch().count())))
+  return integer_value(std::chrono::sys_days(date).time_since_epoch().count(), arena)
       .as(Logical::LocalTimestamp, TimeUnit::Days);
 }
 

@@ -147,18 +147,18 @@ TEST(Protobuf, TimesAreExactNanoseconds) {
     return holding("google/protobuf/timestamp", "google.protobuf.Timestamp")
         .read(bytes(1, number(1, seconds) + number(2, nanos)));
   };
-  EXPECT_EQ(read(0, 0), R"({"v":0})");
-  EXPECT_EQ(read(253402300799, 1), R"({"v":253402300799000000001})");
-  EXPECT_EQ(read(-1, 250), R"({"v":-999999750})");
-  EXPECT_EQ(read(-2, 250), R"({"v":-1999999750})");
-  EXPECT_EQ(read(-2, -250), R"({"v":-2000000250})");
+  EXPECT_EQ(read(0, 0), R"({"v":"1970-01-01T00:00:00Z"})");
+  EXPECT_EQ(read(253402300799, 1), R"({"v":"9999-12-31T23:59:59.000000001Z"})");
+  EXPECT_EQ(read(-1, 250), R"({"v":"1969-12-31T23:59:59.00000025Z"})");
+  EXPECT_EQ(read(-2, 250), R"({"v":"1969-12-31T23:59:58.00000025Z"})");
+  EXPECT_EQ(read(-2, -250), R"({"v":"1969-12-31T23:59:57.99999975Z"})");
   EXPECT_EQ(read(INT64_MIN, 0), R"({"v":-9223372036854775808000000000})");
   EXPECT_EQ(read(1, 1'000'000'000), R"({"v":{"seconds":1,"nanos":1000000000}})");
 }
 
 TEST(Protobuf, APartialOrImpossibleDateRemainsARecord) {
   const Proto proto = holding("google/type/date", "google.type.Date");
-  EXPECT_EQ(proto.read(bytes(1, number(1, 1969) + number(2, 12) + number(3, 31))), R"({"v":-1})");
+  EXPECT_EQ(proto.read(bytes(1, number(1, 1969) + number(2, 12) + number(3, 31))), R"({"v":"1969-12-31"})");
   EXPECT_EQ(proto.read(bytes(1, number(2, 2) + number(3, 28))), R"({"v":{"year":0,"month":2,"day":28}})");
   EXPECT_EQ(proto.read(bytes(1, number(1, 2023) + number(2, 2) + number(3, 29))),
             R"({"v":{"year":2023,"month":2,"day":29}})");
