@@ -98,7 +98,8 @@ def test_times_and_decimals(serialize, decode):
 def test_wrappers_and_dynamic_types(serialize, decode, skip_known_types):
     files = compiled(
         """package google.protobuf.test;
-           message M { Int64Value zero = 1; StringValue unset = 2; Struct doc = 3; FieldMask mask = 4; Empty nothing = 5;
+           message M { Int64Value zero = 1; StringValue unset = 2; Struct doc = 3; FieldMask mask = 4;
+                       Empty nothing = 5;
                        repeated Any things = 6; }
            message Thing { int32 n = 1; }""",
         *(f"google/protobuf/{name}" for name in ("wrappers", "struct", "field_mask", "empty", "any")),
@@ -191,7 +192,9 @@ def test_an_upsert_clears_what_is_unset(db, serialize, protobuf_stream, options,
     item = compiled("""message Item { int32 id = 1; int32 qty = 2; optional string note = 3;
                                       oneof choice { string a = 4; string b = 5; } }""")["Item"]
     stream = protobuf_stream("id int PRIMARY KEY, qty int, note text, a text, b text", mode="upsert", options=options)
-    stream.load([serialize(each, stream.topic.name) for each in (item(id=1, qty=5, note="kept", a="a"), item(id=1, b="b"))])
+    stream.load(
+        [serialize(each, stream.topic.name) for each in (item(id=1, qty=5, note="kept", a="a"), item(id=1, b="b"))]
+    )
     assert db.row("TABLE items") == row
 
 

@@ -47,7 +47,9 @@ def random_source(rng, proto3):
 
 
 def random_scalar(rng, field):
-    name = next(name[5:].lower() for name in dir(field) if name.startswith("TYPE_") and getattr(field, name) == field.type)
+    name = next(
+        name[5:].lower() for name in dir(field) if name.startswith("TYPE_") and getattr(field, name) == field.type
+    )
     if name in INTEGERS:
         return rng.choice([0, 1, *INTEGERS[name], rng.randint(*INTEGERS[name])])
     if name in ("float", "double"):
@@ -104,7 +106,9 @@ def expected_value(field, value):
     if field.enum_type:
         return field.enum_type.values_by_number[value].name if value in field.enum_type.values_by_number else value
     if isinstance(value, float):
-        return Float(value, "f" if field.type == field.TYPE_FLOAT else "d") if math.isfinite(value) else json.dumps(value)
+        return (
+            Float(value, "f" if field.type == field.TYPE_FLOAT else "d") if math.isfinite(value) else json.dumps(value)
+        )
     return base64.b64encode(value).decode() if isinstance(value, bytes) else value
 
 
