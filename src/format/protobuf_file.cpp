@@ -16,9 +16,10 @@ namespace {
 
 namespace pb = google::protobuf;
 
-// libprotobuf takes about a hundred times a file's size to parse it, and recurses for each brace.
+// The parser recurses for each brace, and keeps up to 500 bytes for each token: more the deeper it lies.
 constexpr size_t max_file_bytes = size_t{1} << 20;
-constexpr int max_open_braces = 64;
+constexpr int max_tokens = 200'000;
+constexpr int max_open_braces = 31;
 
 class FirstError final : public pb::io::ErrorCollector {
  public:
@@ -71,6 +72,8 @@ std::string prepare_source(std::string_view source) {
   for (int count = 0; tokens.tokenizer.Next(); ++count) {
     const pb::io::Tokenizer::Token& token = tokens.tokenizer.current();
     std::string_view text = token.text;
+    if (count == max_tokens)
+      throw schema_too_large(concat("has a file of more than ", max_tokens, " tokens"));
     if (count == 0 && text == "edition") throw uses_editions();
     if (count == 0 && text != "syntax") prepared = R"(syntax = "proto2";)";
     if (count == 2 && prepared.ends_with("syntax = ")) is_proto3 = text.find("proto2") == text.npos;

@@ -213,7 +213,9 @@ TEST(Protobuf, BadSchemasAreRefusedInSilence) {
   EXPECT_FAILS_WITH(proto3("message M { bool a = 1; bool b = 1; }"), "repeats the name or number");
   EXPECT_FAILS_WITH(proto3("message M {} message M {}"), "declared twice");
   EXPECT_FAILS_WITH(proto3("message M {" + times(30'000, "optional bool a = 1;") + "}"), "repeats the name");
-  EXPECT_FAILS_WITH(proto3(times(90'000, "message M {")), "nested more than 64 levels");
+  EXPECT_FAILS_WITH(proto3(times(90'000, "message M {")), "nested more than 31 levels");
+  EXPECT_NO_THROW(proto3(times(31, "message M {") + times(31, "}")));
+  EXPECT_FAILS_WITH(proto3(times(200'000, ";")), "more than 200000 tokens");
   EXPECT_FAILS_WITH(proto3("package " + times(1000, "a.") + "a; message M {}"),
                     "name of more than 512 bytes");
   EXPECT_FAILS_WITH(proto3(times(1 << 20, ";")), "more than 1 MiB");
