@@ -22,17 +22,16 @@ constexpr size_t most_entries = 4096;
 constexpr size_t most_schema_bytes = size_t{32} << 20;
 constexpr size_t most_requests = 8;
 constexpr size_t most_idle_connections = 2;
-// The end of a request wakes the process sooner.
-constexpr auto request_patience = 1s;
+// How soon to look again at a request that is under way.
+constexpr auto request_patience = 200ms;
 
 // The id's number and guid, the topic, and whether it is a key's: one number is a different schema in each
 // of a registry's contexts, and the subject decides among them.
 using Key = std::tuple<int32_t, std::string, std::string, bool>;
-using KeyView = std::tuple<int32_t, std::string_view, std::string_view, bool>;
 
-KeyView key_of(const SchemaQuery& query) {
+Key key_of(const SchemaQuery& query) {
   if (!query.id.guid.empty()) return {0, query.id.guid, "", false};
-  return {query.id.number, "", query.topic, query.is_key};
+  return {query.id.number, "", std::string(query.topic), query.is_key};
 }
 
 // What the registry holds under an id, which never changes.
@@ -49,10 +48,10 @@ class Cache : public SchemaSource, public std::enable_shared_from_this<Cache> {
   }
 
   std::shared_ptr<const Schema> find(const SchemaQuery& query) override {
-    const KeyView key = key_of(query);
+    const Key key = key_of(query);
     const std::lock_guard lock(mutex_);
     const Found* found = found_.find(key);
-    if (found == nullptr) refuse(query, Key(key));
+    if (found == nullptr) refuse(query, key);
     if (found->defect) throw Error(*found->defect);
     return found->schema;
   }

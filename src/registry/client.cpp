@@ -57,6 +57,8 @@ class Client::Reply {
   bool is_list() const { return status_ == 200 && json_.is_array(); }
   // Protobuf's schema may be an empty file.
   bool has_schema() const { return status_ == 200 && json_["schema"].is_string(); }
+  // A subject, a version or a schema.
+  bool denies_something() const { return status_ == 404 && integer_of(json_["error_code"]) > status_; }
   bool denies_schema() const { return status_ == 404 && integer_of(json_["error_code"]) == schema_not_found; }
 
  private:
@@ -123,7 +125,7 @@ std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& s
     if (subject.empty()) return request(path);
     Reply narrow = request(concat(path, "?subject=", url_encode(subject)));
     // The subject is a guess from the topic's name, and some registries take it as a condition.
-    if (narrow.status() == 404 || narrow.status() == 403) return request(path);
+    if (narrow.denies_something()) return request(path);
     return narrow;
   }();
   if (reply.denies_schema()) return std::nullopt;

@@ -11,8 +11,7 @@ class Lru {
  public:
   Lru(size_t most_entries, size_t most_bytes) : most_entries_(most_entries), most_bytes_(most_bytes) {}
 
-  template <typename Like>
-  Item* find(const Like& key) {
+  Item* find(const Key& key) {
     const auto found = index_.find(key);
     if (found == index_.end()) return nullptr;
     entries_.splice(entries_.begin(), entries_, found->second);
@@ -31,8 +30,7 @@ class Lru {
       erase(entries_.back().key);
   }
 
-  template <typename Like>
-  void erase(const Like& key) {
+  void erase(const Key& key) {
     const auto found = index_.find(key);
     if (found == index_.end()) return;
     bytes_ -= found->second->bytes;
@@ -51,7 +49,7 @@ class Lru {
   size_t most_bytes_;
   size_t bytes_ = 0;
   std::list<Entry> entries_;
-  std::map<Key, typename std::list<Entry>::iterator, std::less<>> index_;
+  std::map<Key, typename std::list<Entry>::iterator> index_;
 };
 
 }  // namespace kafka_stream::registry

@@ -13,7 +13,9 @@ constexpr auto denial_interval = 1s;
 // A schema can be imported under an id that was denied, after which a retry or a replay must find it.
 constexpr auto denial_life_once_used = 1s;
 constexpr Miss::Clock::duration first_backoff = 250ms;
-constexpr Miss::Clock::duration longest_backoff = 5s;
+constexpr Miss::Clock::duration longest_backoff = 3s;
+// A call that has not come back for its answer by then was cancelled.
+constexpr auto call_patience = 5s;
 
 }  // namespace
 
@@ -49,8 +51,7 @@ Miss::Verdict Miss::judge(std::optional<int64_t> timestamp_ms, Instant now) {
 }
 
 Miss::Verdict Miss::judge_for_call(Clock::time_point now) {
-  // It was left by a call that was cancelled.
-  if (now > ask_again_at_ + longest_backoff) return Verdict::Unknown;
+  if (now > ask_again_at_ + call_patience) return Verdict::Unknown;
   if (!denial_) return backoff_ > Clock::duration::zero() ? Verdict::Failed : Verdict::Unknown;
   return now < denial_->expires_at ? deny(*denial_, now) : Verdict::Unknown;
 }

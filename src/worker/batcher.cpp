@@ -156,6 +156,8 @@ void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {
 void Batcher::await_schema(const SchemaUnavailable& unavailable) {
   if (unavailable.has_failed) {
     retry_after(unavailable);
+    // Requests back off by themselves, and two waits in a row would only delay the recovery.
+    retry_at_ = std::min(retry_at_, unavailable.ask_again_at);
   } else {
     retry_at_ = Clock::now() + 2ms * std::min(++schema_polls_, 100);
   }

@@ -48,7 +48,7 @@ TEST(Miss, ADenialAwaitsABusyWorkerAndThenExpires) {
 TEST(Miss, AFailureVoidsADenialAndBacksOff) {
   Miss miss;
   deny(miss, 0);
-  for (const auto backoff : {250ms, 500ms, 1000ms, 2000ms, 4000ms, 5000ms, 5000ms}) {
+  for (const auto backoff : {250ms, 500ms, 1000ms, 2000ms, 3000ms, 3000ms}) {
     miss.record_failure({sqlstate::connection_failure, "down"}, at(1).steady);
     EXPECT_EQ(miss.ask_again_at(), at(1).steady + backoff);
   }
