@@ -1,6 +1,7 @@
 // bytea and uuid.
 #include "convert/binary.h"
 
+#include <algorithm>
 #include <array>
 
 #include "convert/input_function.h"
@@ -56,6 +57,7 @@ class ByteaConverter final : public TypeConverter {
       if (decode_uuid(text, varlena + VARHDRSZ)) return PointerGetDatum(varlena);
       throw target_.refuse(sqlstate::invalid_text, value, "it is not the UUID that its schema says it is");
     }
+    if (value.logical() == Logical::Bits) return copy_to_varlena(pack_bits(text, 0, arena), arena);
     if (text.starts_with("\\x")) {
       char* varlena = allocate_varlena(text.size() / 2 - 1, arena);
       if (decode_hex(text.substr(2), varlena + VARHDRSZ)) return PointerGetDatum(varlena);
@@ -101,6 +103,16 @@ std::optional<std::string_view> decode_base64(std::string_view text, Arena& aren
       pg_b64_decode(text.data(), static_cast<int>(text.size()), reinterpret_cast<Byte*>(bytes), room);
   if (size < 0) return std::nullopt;
   return std::string_view(bytes, size);
+}
+
+std::string_view pack_bits(std::string_view digits, size_t spare, Arena& arena) {
+  const size_t size = (digits.size() + spare + 7) / 8;
+  auto* bytes = arena.allocate_array<uint8_t>(size);
+  std::fill_n(bytes, size, 0);
+  for (size_t bit = 0; bit < digits.size(); ++bit) {
+    if (digits[digits.size() - 1 - bit] == '1') bytes[size - 1 - bit / 8] |= 1U << bit % 8;
+  }
+  return {reinterpret_cast<const char*>(bytes), size};
 }
 
 ConverterPtr make_bytea(const Target& target) {

@@ -41,7 +41,8 @@ class IntegerConverter final : public TypeConverter {
   using TypeConverter::TypeConverter;
 
   Datum to_datum(const Value& value, Arena& arena) override {
-    if (value.kind() == Kind::Number || (value.kind() == Kind::String && !target_.rules.scale)) {
+    if (value.kind() == Kind::Number ||
+        (value.kind() == Kind::String && value.logical() != Logical::Bits && !target_.rules.scale)) {
       if (const std::optional<Integer> plain = parse_integer<Integer>(value.text())) return datum_of(*plain);
     }
     const Decimal number = read_number(value, target_, arena);

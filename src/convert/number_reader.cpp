@@ -140,6 +140,9 @@ Decimal read_number(const Value& value, const Target& target, Arena& arena) {
       if (parse_decimal(value.text(), number) || parse_non_finite(value.text(), number)) return number;
       throw not_a_number(value, target, arena);
     case Kind::String:
+      if (value.logical() == Logical::Bits) {
+        return read_binary(value, Value::bytes(pack_bits(value.text(), 1, arena)), 0, target, arena);
+      }
       // Text such as 1234 is base64 as well, so one column cannot take both spellings.
       if (has_scale(target)) break;
       if (parse_number_text(value.text(), target.options, arena, number)) return number;

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "convert/geometry.h"
 #include "convert/unicode.h"
 
 extern "C" {
@@ -49,6 +50,8 @@ class OtherConverter final : public TypeConverter {
       const std::string address = spell_address(value);
       if (!address.empty()) return input_.read(address, value, arena);
     }
+    if (const auto geometry = spell_geometry(value, target_, arena))
+      return input_.read(*geometry, value, arena);
     if (!takes(value)) throw target_.wrong_kind(value);
     if (category_ == TYPCATEGORY_BITSTRING && value.kind() == Kind::Boolean) {
       return input_.read(value.truth() ? "1" : "0", value, arena);
