@@ -88,7 +88,7 @@ class Retry {
 
   WriteOutcome write_as_owner(const catalog::Stream& stream, std::span<const Message> messages,
                               RowBatch& batch) const {
-    const StreamSpec spec = stream.spec();
+    const StreamSpec spec = spec_for_loading(stream);
     const WriteRules rules{.may_overwrite = overwrite_ || spec.options.version_column.has_value(),
                            .checks_deferred = false};
     WriteOutcome outcome;
@@ -126,7 +126,7 @@ Datum retry(FunctionCallInfo fcinfo) {
   pg::ResultSet result(fcinfo);
   Retry retry(stream.name, overwrite, result);
   const std::vector<int64_t> ids = catalog::dead_letter_ids(stream.name, wanted);
-  if (stream.spec().options.on_tombstone == OnTombstone::Delete && !overwrite) {
+  if (stream.spec().options.deletes() && !overwrite) {
     for (const int64_t id : ids) {
       retry.refuse(id,
                    "the stream deletes rows, so a later message may have deleted or replaced this one's. "

@@ -10,12 +10,14 @@
 #include "catalog/source.h"
 #include "format/json.h"
 #include "kafka/groups.h"
+#include "load/load.h"
 #include "load/target.h"
 #include "pg/broker_wait.h"
 #include "pg/encoding.h"
 #include "pg/function_call.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
+#include "rows/change_rows.h"
 #include "rows/search_path.h"
 #include "worker/announce.h"
 #include "worker/shared.h"
@@ -59,6 +61,17 @@ void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
     if (option.name == "filter") stream.filter_search_path = current_search_path();
     if (option.name == "then") stream.then_search_path = current_search_path();
   }
+}
+
+bool has_envelope(const Stream& stream) {
+  return stream.spec().options.envelope != Envelope::None;
+}
+
+// A topic can gain partitions later, so each truncate checks this too.
+void check_can_truncate(const Stream& stream) {
+  const StreamSpec spec = spec_for_loading(stream);
+  if (spec.options.on_truncate == OnTruncate::Apply && spec.order != MessageOrder::Total)
+    throw truncate_needs_one_partition();
 }
 
 // The warning has the offsets as a position, so that they can be had back.
@@ -107,6 +120,7 @@ void apply_change(const Stream& before, Stream& stream, bool may_connect) {
     }
     if (may_connect && !stream.start_from) position(stream);
   }
+  check_can_truncate(stream);
   save_change(stream);
   catalog::record_event(stream.name, "alter", concat("altered by ", pg::role_name(GetUserId())));
 }
@@ -121,11 +135,12 @@ Stream read_definition(const pg::Arguments& arguments) {
   stream.target = resolve_target(arguments.required<string>(2, "target"));
   set_connection(stream, arguments.optional<string>(3), arguments.optional<string>(4));
   stream.format = parse_format(arguments.optional<string>(5).value_or("json"));
-  stream.mode = parse_mode(arguments.optional<string>(6).value_or("insert"));
   stream.mapping =
       parse_mapping(parse_json(arguments.optional<pg::Jsonb>(7).value_or(pg::Jsonb{"null"}).text, arena));
   stream.start_from = arguments.optional<string>(8).value_or("earliest");
   set_options(stream, arguments.optional<pg::Jsonb>(9));
+  stream.mode =
+      parse_mode(arguments.optional<string>(6).value_or(has_envelope(stream) ? "upsert" : "insert"));
   stream.default_timezone = current_setting("TimeZone");
   stream.search_path = stream.filter_search_path = stream.then_search_path = current_search_path();
   catalog::parse_position(*stream.start_from);
@@ -161,6 +176,7 @@ Datum create(FunctionCallInfo fcinfo) {
   // A restore that failed part of the way can have left a namesake's offsets.
   catalog::delete_stream(stream.name);
   if (may_connect) position(stream);
+  check_can_truncate(stream);
   catalog::save_stream(stream);
   change_state(stream,
                arguments.required<bool>(11, "start") ? catalog::Wanted::Running : catalog::Wanted::Stopped);
@@ -196,8 +212,10 @@ Datum alter(FunctionCallInfo fcinfo) {
   if (const auto target = arguments.optional<string>(2)) retarget(stream, resolve_target(*target));
   set_connection(stream, arguments.optional<string>(3), arguments.optional<string>(4));
   if (const auto format = arguments.optional<string>(5)) stream.format = parse_format(*format);
-  if (const auto mode = arguments.optional<string>(6)) stream.mode = parse_mode(*mode);
   set_options(stream, arguments.optional<pg::Jsonb>(7));
+  if (has_envelope(stream) && !has_envelope(before) && stream.mode == Mode::Insert)
+    stream.mode = Mode::Upsert;
+  if (const auto mode = arguments.optional<string>(6)) stream.mode = parse_mode(*mode);
   if (const auto owner = arguments.optional<string>(8)) stream.owner = resolve_new_owner(*owner);
   if (stream == before) return 0;
   check_and_complete(stream);

@@ -24,6 +24,7 @@ inline constexpr std::string_view invalid_binary = "22P03";
 inline constexpr std::string_view invalid_csv = "22P04";
 inline constexpr std::string_view would_overwrite = "23000";
 inline constexpr std::string_view not_null_violation = "23502";
+inline constexpr std::string_view foreign_key_violation = "23503";
 inline constexpr std::string_view in_transaction = "25001";
 inline constexpr std::string_view dependent_objects = "2BP01";
 inline constexpr std::string_view serialization_failure = "40001";

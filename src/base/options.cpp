@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "base/members.h"
 #include "base/setting.h"
 #include "base/transcoder.h"
 
@@ -44,10 +45,10 @@ std::map<std::string, std::string> read_properties(const Setting& setting) {
   return properties;
 }
 
-std::string read_group(const Setting& setting) {
-  std::string name = setting.text();
-  if (name.empty()) throw setting.invalid("a name that is not empty");
-  return name;
+std::string read_filled(const Setting& setting, std::string_view what) {
+  std::string text = setting.text();
+  if (text.empty()) throw setting.invalid(concat(what, " that is not empty"));
+  return text;
 }
 
 char read_decimal_separator(const Setting& setting) {
@@ -76,7 +77,7 @@ constexpr int64_t unlimited = std::numeric_limits<int32_t>::max();
 constexpr std::array declarations{
     OPTION(workers, static_cast<int>(given.integer(1, 64))),
     OPTION(partitions, read_partitions(given)),
-    OPTION(consumer_group, read_group(given)),
+    OPTION(consumer_group, read_filled(given, "a name")),
     OPTION(batch_rows, given.integer(1, 10'000'000)),
     OPTION(batch_bytes, given.bytes(1, 1 << 30)),
     OPTION(batch_timeout, given.duration(1ms, 1h)),
@@ -115,6 +116,7 @@ constexpr std::array declarations{
 
     OPTION(envelope, choose<Envelope>(given, {"none", "debezium"})),
     OPTION(on_truncate, choose<OnTruncate>(given, {"error", "skip", "apply"})),
+    OPTION(toast_placeholder, read_filled(given, "text")),
 };
 
 #undef OPTION
@@ -160,6 +162,9 @@ Options parse_options(const Value& object) {
     if (option.value.is_null()) continue;
     declaration.read(options, Setting(concat("option ", in_quotes(option.name)), option.value));
   }
+  // A copy that went on past a lost change would differ from its source.
+  if (options.envelope != Envelope::None && member(object, "on_error").is_null())
+    options.on_error = OnError::Stop;
   check_consistent(options);
   return options;
 }

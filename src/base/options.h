@@ -70,7 +70,9 @@ struct Options {
 
   Envelope envelope = Envelope::None;
   OnTruncate on_truncate = OnTruncate::Error;
+  std::string toast_placeholder = "__debezium_unavailable_value";
 
+  bool deletes() const { return on_tombstone == OnTombstone::Delete || envelope != Envelope::None; }
   bool reads_partition(int32_t partition) const;
 };
 

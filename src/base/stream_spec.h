@@ -11,6 +11,8 @@ namespace kafka_stream {
 
 enum class Format { Json, Csv, Avro, Protobuf, Raw };
 enum class Mode { Insert, Upsert, Deduplicate, Ignore };
+// Which of a stream's messages come in the order that they were written in.
+enum class MessageOrder { Total, ByTopic, ByPartition };
 
 // How one column gets its value. A column with no entry takes the field of its own name.
 struct MappingEntry {
@@ -47,6 +49,7 @@ struct StreamSpec {
   // Those of the calls that set these options; empty for `search_path`.
   std::string filter_search_path;
   std::string then_search_path;
+  MessageOrder order = MessageOrder::Total;  // It matters only under an envelope.
 };
 
 Format parse_format(std::string_view name);

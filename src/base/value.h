@@ -25,6 +25,8 @@ enum class Logical : uint8_t {
   TimeOfDay,       // A Number of `unit`s since midnight.
   Duration,        // A Number of `unit`s.
   Bits,            // A String of 0s and 1s, the most significant first.
+  Typed,           // A Record that had one of Kafka Connect's schemas.
+  Unavailable,     // A Null in place of a value that the message's producer did not have.
 };
 
 enum class TimeUnit : uint8_t { None, Days, Seconds, Millis, Micros, Nanos };

@@ -17,10 +17,6 @@ namespace {
 // Debezium gives a bit string with no bound the largest length that it can.
 constexpr int32_t longest_padded_bits = 65'536;
 
-Value infinity(bool is_positive) {
-  return Value::string(is_positive ? "infinity" : "-infinity");
-}
-
 Error malformed(std::string_view type) {
   return Error(sqlstate::data_exception, concat("a value is not the ", type, " that its schema says it is"));
 }
@@ -29,7 +25,7 @@ template <Logical Meaning, TimeUnit Unit>
 Value count(const Value& value, int32_t /*parameter*/, Arena& /*arena*/) {
   if (value.kind() != Kind::Number) return value;
   if constexpr (Meaning == Logical::LocalTimestamp) {
-    if (const int sign = debezium_infinity(value.text(), Unit); sign != 0) return infinity(sign > 0);
+    if (const std::optional<Value> endless = debezium_infinity(value.text(), Unit)) return *endless;
   }
   return value.as(Meaning, Unit);
 }
@@ -55,8 +51,8 @@ Value zoneless_text(const Value& value, int32_t /*parameter*/, Arena& arena) {
   if (value.kind() != Kind::String) return value;
   std::string_view text = value.text();
   if (text.ends_with('Z')) text.remove_suffix(1);
-  if (text == "-5877611-06-21" || text.starts_with("+294247-01-10T04:00:25.2")) return infinity(true);
-  if (text == "-5877611-06-22" || text.starts_with("-290308-12-21T19:59:27.6")) return infinity(false);
+  if (text == "-5877611-06-21" || text.starts_with("+294247-01-10T04:00:25.2")) return infinite_time(true);
+  if (text == "-5877611-06-22" || text.starts_with("-290308-12-21T19:59:27.6")) return infinite_time(false);
   return with_server_year(text, arena);
 }
 

@@ -30,7 +30,8 @@ class Decoder {
   virtual ~Decoder() = default;
 
   // The value lies in an Arena. The records point into it, into `arena` and into this decoder. A message with
-  // nothing in it has no records; one that is malformed or too large throws.
+  // nothing in it has no records; one that is malformed or too large throws. A value that stands for a
+  // tombstone gives one null.
   std::span<const Value> decode(const Message& message, Arena& arena);
 
  protected:

@@ -1,5 +1,8 @@
 #include "format/json_decoder.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "base/text.h"
 #include "format/frame.h"
 #include "format/json.h"
@@ -20,11 +23,20 @@ Error not_an_object(std::string_view content) {
   return error;
 }
 
+Error payload_is_no_object() {
+  return Error(sqlstate::invalid_json,
+               R"(the "payload" of Kafka Connect's wrapper is not an object or an array of objects)")
+      .with_hint(R"(To take it as the field "payload", set the option "unwrap" to false.)");
+}
+
 }  // namespace
 
 std::span<const Value> JsonDecoder::read_records(const Message& /*message*/, std::string_view bytes,
                                                  Arena& arena) {
   const std::string_view text = as_text(without_json_prefix(bytes), arena);
+  if (const std::optional<Value> payload = connect_.unwrap_known(text, arena)) {
+    return arena.copy(std::span(&*payload, 1));
+  }
   if (!text.starts_with('{')) {
     const std::string_view content = trim(text);
     if (content.empty()) return {};
@@ -36,7 +48,24 @@ std::span<const Value> JsonDecoder::read_records(const Message& /*message*/, std
     throw Error(sqlstate::invalid_json, concat("element ", i + 1, " of the JSON array is not an object"))
         .with_detail("Each element of a message's array becomes a row.");
   }
-  return records;
+  return unwraps_ ? unwrap(records, text, arena) : records;
+}
+
+std::span<const Value> JsonDecoder::unwrap(std::span<const Value> records, std::string_view text,
+                                           Arena& arena) {
+  if (std::none_of(records.begin(), records.end(), ConnectJson::may_be_wrapper)) return records;
+  const bool is_alone = records.size() == 1;
+  std::vector<Value> unwrapped;
+  for (const Value& record : records) {
+    const Value payload = connect_.unwrap(record, arena, is_alone ? text : "").value_or(record);
+    if (payload.is_null() && is_alone) return arena.copy(std::span(&payload, 1));
+    if (payload.is_null()) continue;
+    for (const Value& item : payload.kind() == Kind::Array ? payload.items() : std::span(&payload, 1)) {
+      if (item.kind() != Kind::Record) throw payload_is_no_object();
+      unwrapped.push_back(item);
+    }
+  }
+  return arena.copy(std::span<const Value>(unwrapped));
 }
 
 }  // namespace kafka_stream

@@ -82,8 +82,11 @@ std::optional<Frame> KeyReader::frame_of(const Message& message) {
   return frame;
 }
 
-bool KeyReader::has_schema(const Message& message) {
-  return options_.key_format >= KeyFormat::Avro || frame_of(message);
+bool KeyReader::has_schema(const Message& message, Arena& arena) {
+  if (options_.key_format >= KeyFormat::Avro || frame_of(message)) return true;
+  if (message.key.value_or("").find(R"("payload")") == std::string_view::npos) return false;
+  const Value key = read(message, false, arena);
+  return key.kind() == Kind::Record ? key.logical() == Logical::Typed : key.logical() != Logical::Untyped;
 }
 
 Value KeyReader::read_framed(const Frame& frame, const Message& message, Arena& arena) {
@@ -121,13 +124,13 @@ Value KeyReader::read(const Message& message, bool wants_fields, Arena& arena) {
 Value KeyReader::parse(std::string_view bytes, bool wants_fields, Arena& arena) {
   if (!options_.key_format && trim(bytes).starts_with('{')) {
     try {
-      return parse_json(bytes, arena);
+      return parse_wrapped_json(bytes, arena);
     } catch (const Error&) {
       if (wants_fields) throw;
     }
   }
   switch (options_.key_format.value_or(KeyFormat::Text)) {
-    case KeyFormat::Json: return parse_json(bytes, arena);
+    case KeyFormat::Json: return parse_wrapped_json(bytes, arena);
     case KeyFormat::Csv: return parse_csv(bytes, arena);
     case KeyFormat::Raw: return Value::bytes(bytes);
     case KeyFormat::Int: return big_endian<int32_t>(bytes, arena);
@@ -137,6 +140,15 @@ Value KeyReader::parse(std::string_view bytes, bool wants_fields, Arena& arena) 
     case KeyFormat::Text: break;
   }
   return Value::untyped(bytes);
+}
+
+Value KeyReader::parse_wrapped_json(std::string_view text, Arena& arena) {
+  if (!text.starts_with('{') || !options_.unwrap) return parse_json(text, arena);
+  if (const std::optional<Value> payload = connect_.unwrap_known(text, arena)) return *payload;
+  const std::span<const Value> objects = parse_json_objects(text, arena);
+  // Several objects are no key, and parsing them as one says so.
+  const Value key = objects.size() == 1 ? objects.front() : parse_json(text, arena);
+  return connect_.unwrap(key, arena, text).value_or(key);
 }
 
 Value KeyReader::parse_csv(std::string_view line, Arena& arena) {

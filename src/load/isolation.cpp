@@ -154,8 +154,10 @@ class Isolation {
     } catch (const Error& error) {
       const Fault fault = fault_in_write(error);
       if (fault == Fault::Environment) throw;
-      if (fault == Fault::Unknown) {
-        outcome.stop = WriteOutcome::Stop::UnknownError;
+      const bool awaits_parent = error.sqlstate == sqlstate::foreign_key_violation &&
+                                 outcome.done >= allowance_.first_to_await_parent;
+      if (fault == Fault::Unknown || awaits_parent) {
+        outcome.stop = awaits_parent ? WriteOutcome::Stop::AwaitsParent : WriteOutcome::Stop::UnknownError;
         outcome.error = error;
         return;
       }

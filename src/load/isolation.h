@@ -12,10 +12,12 @@ namespace kafka_stream {
 struct ErrorAllowance {
   int64_t most_in_a_row;  // 0 to stop at the first.
   int64_t in_a_row = 0;
+  // From this message on, a foreign key violation is to be tried again, and rejects nothing.
+  size_t first_to_await_parent = SIZE_MAX;
 };
 
 struct WriteOutcome {
-  enum class Stop { None, Rejection, UnknownError };
+  enum class Stop { None, Rejection, UnknownError, AwaitsParent };
 
   // How many of the batch's messages are done with. The rest are for another transaction.
   size_t done = 0;

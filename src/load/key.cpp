@@ -180,7 +180,7 @@ std::vector<Key> unique_keys(const TargetTable& target) {
 }
 
 std::optional<Key> resolve_key(const TargetTable& target, const StreamSpec& spec) {
-  const bool deletes = spec.options.on_tombstone == OnTombstone::Delete;
+  const bool deletes = spec.options.deletes();
   std::vector<size_t> wanted;
   for (const std::string& name : spec.options.key) wanted.push_back(target.column_named(name, "key", spec));
   // A foreign server can ignore a repeat by its own indexes.

@@ -46,6 +46,19 @@ std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messag
 
 }  // namespace
 
+StreamSpec spec_for_loading(const catalog::Stream& stream) {
+  StreamSpec spec = stream.spec();
+  if (spec.options.envelope == Envelope::None) return spec;
+  size_t count = 0;
+  bool is_split = !spec.options.partitions.empty();
+  for (const auto& [partition, stored] : catalog::read_offsets(stream.name)) {
+    count += stored.selected ? 1 : 0;
+    is_split |= stored.selected && partition.number > 0;
+  }
+  spec.order = is_split ? MessageOrder::ByPartition : count > 1 ? MessageOrder::ByTopic : MessageOrder::Total;
+  return spec;
+}
+
 void save_inferred_units(const std::string& stream, const RowBatch& batch, size_t messages_done) {
   for (const InferredUnit& inferred : batch.inferred_units) {
     if (inferred.message >= messages_done) continue;
@@ -55,12 +68,12 @@ void save_inferred_units(const std::string& stream, const RowBatch& batch, size_
 
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
                       kafka::Consumer& consumer, const BatchPlan& plan) {
-  const StreamSpec spec = stream.spec();
+  const StreamSpec spec = spec_for_loading(stream);
   std::span<const Message> messages = consumer.messages();
   messages = messages.first(std::min(messages.size(), plan.messages));
   const ErrorAllowance allowance{
       spec.options.on_error == OnError::Stop ? 0 : spec.options.max_consecutive_errors,
-      plan.rejections_in_a_row};
+      plan.rejections_in_a_row, plan.first_to_await_parent};
 
   RowBatch batch;
   LoadResult result;
@@ -76,6 +89,7 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
     with_spec_settings(spec, [&] {
       Pipeline pipeline(spec, stream.target, catalog::schemas_of(stream));
       pipeline.build(messages, plan.limits, batch);
+      if (batch.message_count() == 1) plan.on_single_message();
       // Until now the other thread was the decoder.
       consumer.while_reading_ahead(plan.read_ahead, [&] {
         result.outcome = pipeline.write(batch, allowance, {.expects_new_keys = plan.expects_new_keys});

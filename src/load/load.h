@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -21,6 +22,9 @@ struct BatchPlan {
   bool expects_new_keys;
   // If set, the consumer gathers the next batch while this one is written.
   std::optional<kafka::GatherLimits> read_ahead;
+  size_t first_to_await_parent = SIZE_MAX;
+  // Called before the write, if the batch has turned out to be of one message.
+  std::function<void()> on_single_message = [] {};
 };
 
 struct LoadResult {
@@ -34,6 +38,9 @@ struct LoadResult {
 // another worker has been there first.
 LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& control,
                       kafka::Consumer& consumer, const BatchPlan& plan);
+
+// The stream's spec, with the order that its partitions give to its messages.
+StreamSpec spec_for_loading(const catalog::Stream& stream);
 
 void save_inferred_units(const std::string& stream, const RowBatch& batch, size_t messages_done);
 

@@ -20,10 +20,10 @@ T* copy_array(const T* items, size_t count, Arena& arena) {
 }  // namespace
 
 Row* copy_row(const Row& row, size_t width, Arena& arena) {
-  return std::construct_at(
-      arena.allocate_array<Row>(1),
-      Row{copy_array(row.values, width, arena), copy_array(row.nulls, width, arena),
-          copy_array(row.presence, Row::presence_bytes(width), arena), row.message, row.operation});
+  return std::construct_at(arena.allocate_array<Row>(1),
+                           Row{copy_array(row.values, width, arena), copy_array(row.nulls, width, arena),
+                               copy_array(row.presence, Row::presence_bytes(width), arena), row.message,
+                               row.operation, row.needs_stored});
 }
 
 Groups split_in_order(Rows rows, const Key& key, size_t longest) {

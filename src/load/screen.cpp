@@ -12,7 +12,6 @@ extern "C" {
 namespace kafka_stream {
 namespace {
 
-constexpr std::string_view foreign_key_violation = "23503";
 constexpr std::string_view unique_violation = "23505";
 constexpr std::string_view check_violation = "23514";
 
@@ -115,7 +114,7 @@ std::vector<const Row*> screen_rows(const Error& refusal, Rows rows, const Targe
     screen.add_nulls(refusal.column, stream_key != nullptr);
   } else if (refusal.sqlstate == unique_violation) {
     for (const Key& unique : unique_keys(target)) screen.add_duplicates(unique, stream_key);
-  } else if (refusal.sqlstate == check_violation || refusal.sqlstate == foreign_key_violation) {
+  } else if (refusal.sqlstate == check_violation || refusal.sqlstate == sqlstate::foreign_key_violation) {
     screen.add_violators(refusal.constraint);
   }
   return std::move(screen).suspects();

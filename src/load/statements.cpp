@@ -61,6 +61,12 @@ const Key& Statements::key() const {
   return *key_;
 }
 
+// An envelope's value overrides an identity in an INSERT, but an UPDATE has no such clause.
+bool Statements::is_updated(size_t column) const {
+  return !key().includes(column) &&
+         (spec_.options.envelope == Envelope::None || !target_.columns[column].always_identity);
+}
+
 std::string Statements::match(const TargetTable& target, const Key& key) {
   std::vector<std::string> tests;
   for (const Key::Part& part : key.parts) {
@@ -79,7 +85,7 @@ Statements::Change Statements::change(const Shape& shape, NewValue new_value) co
   Change change;
   std::vector<std::string> gaps;
   for (size_t column = 0; column < target_.columns.size() && spec_.mode != Mode::Ignore; ++column) {
-    if (!shape.any_has(column) || key().includes(column)) continue;
+    if (!shape.any_has(column) || !is_updated(column)) continue;
     const std::string stored = concat("stored.", target_.columns[column].sql);
     std::string value = new_value(column);
     if (rest_columns_.contains(column)) value = concat("kafka_stream.merge_rest(", stored, ", ", value, ')');
@@ -121,8 +127,9 @@ std::string Statements::insert(const Shape& shape, bool resolving_conflicts) con
     values.push_back(RowFeed::value_sql(column));
   }
   std::string sql = concat("INSERT INTO ", target_.name, " AS stored",
-                           names.empty() ? "" : concat(" (", join(names, ", "), ')'), " SELECT ",
-                           join(values, ", "), " FROM ", RowFeed::source);
+                           names.empty() ? "" : concat(" (", join(names, ", "), ')'),
+                           spec_.options.envelope == Envelope::None ? "" : " OVERRIDING SYSTEM VALUE",
+                           " SELECT ", join(values, ", "), " FROM ", RowFeed::source);
   if (spec_.mode == Mode::Ignore && target_.traits.has_foreign_table) {
     sql += " ON CONFLICT DO NOTHING";
   } else if (resolving_conflicts) {
@@ -148,7 +155,7 @@ std::string Statements::update(const Shape& shape) const {
 
 bool Statements::has_change(const Row& row) const {
   for (size_t column = 0; column < target_.columns.size(); ++column) {
-    if (row.has(column) && !key().includes(column)) return true;
+    if (row.has(column) && is_updated(column)) return true;
   }
   return false;
 }
@@ -156,6 +163,11 @@ bool Statements::has_change(const Row& row) const {
 std::string Statements::remove() const {
   return concat("DELETE FROM ", target_.name, " AS stored USING ", RowFeed::source_with(key().columns()),
                 " WHERE ", match(target_, key()), returning("fed.n", false));
+}
+
+// TRUNCATE would lock readers out, and is refused for a view or a table that a foreign key refers to.
+std::string Statements::remove_all() const {
+  return concat("DELETE FROM ", target_.name);
 }
 
 std::string Statements::find(const std::vector<size_t>& columns, bool locks) const {

@@ -37,6 +37,7 @@ class Statements {
   // Empty if the rows could change nothing.
   std::string update(const Shape& shape) const;
   std::string remove() const;
+  std::string remove_all() const;
   // The rows whose key exists, with these of its stored columns.
   std::string find(const std::vector<size_t>& columns, bool locks) const;
 
@@ -60,6 +61,7 @@ class Statements {
   Change change(const Shape& shape, NewValue new_value) const;
   std::string returning(std::string_view index, bool is_needed) const;
   const Key& key() const;
+  bool is_updated(size_t column) const;
 
   const TargetTable& target_;
   const StreamSpec& spec_;

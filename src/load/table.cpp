@@ -75,6 +75,15 @@ void Table::remove(Rows rows) {
              Operation::Delete);
 }
 
+void Table::remove_all() {
+  pg::execute_without_result(pg::prepare(statements_.remove_all(), {}));
+  follow_up_.forget_rows();
+}
+
+bool Table::shows_any_row() const {
+  return pg::execute(pg::prepare(concat("SELECT FROM ", target_.name, " LIMIT 1"), {}), {}) > 0;
+}
+
 Sorted Table::find(Rows rows, bool to_update) {
   SPITupleTable* returned = run(
       to_update ? "l" : "f", [&] { return statements_.find({}, to_update); }, rows);

@@ -26,6 +26,8 @@ class Table {
   void insert(Rows rows, bool resolving_conflicts);
   Sorted update(Rows rows);
   void remove(Rows rows);
+  void remove_all();
+  bool shows_any_row() const;
   // With `to_update`, it locks them, and misses those that a policy would not let it update.
   Sorted find(Rows rows, bool to_update = false);
 

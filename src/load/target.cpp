@@ -82,7 +82,8 @@ TargetTable describe_target(Oid relation) {
          .has_default = attribute->atthasdef || attribute->attidentity != '\0' || target.is_view ||
                         pg::call([&] { return get_typtype(attribute->atttypid); }) == TYPTYPE_DOMAIN,
          .dropped = attribute->attisdropped,
-         .generated = attribute->attgenerated != '\0'});
+         .generated = attribute->attgenerated != '\0',
+         .always_identity = attribute->attidentity == ATTRIBUTE_IDENTITY_ALWAYS});
   }
   return target;
 }

@@ -23,6 +23,7 @@ struct TargetTable {
     bool has_default = false;
     bool dropped = false;
     bool generated = false;
+    bool always_identity = false;
   };
 
   // The column that an option names, also if it has been renamed since.

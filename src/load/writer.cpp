@@ -1,6 +1,7 @@
 #include "load/writer.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/fault.h"
@@ -43,7 +44,25 @@ Error forbidden_by_policy(std::string_view action, const TargetTable& target) {
 
 bool has_delete(Rows rows) {
   return std::any_of(rows.begin(), rows.end(),
-                     [](const Row* row) { return row->operation == Operation::Delete; });
+                     [](const Row* row) { return row->operation != Operation::Write; });
+}
+
+bool needs_stored(const Row* row) {
+  return row->needs_stored;
+}
+
+Error nothing_stored() {
+  return Error(sqlstate::data_exception,
+               "change event leaves out an unchanged value, and the target has no row to keep it from")
+      .with_detail(
+          "Debezium does that for large values. The row may predate the stream, or its key may have changed.")
+      .with_hint("Give the source table REPLICA IDENTITY FULL, and have Debezium snapshot the row again.");
+}
+
+// The row that a large value lies in is about to be deleted.
+NullableDatum detached(NullableDatum stored, const TargetTable::Column& column) {
+  if (stored.isnull || !column.is_varlena) return stored;
+  return {pg::call([&] { return PointerGetDatum(PG_DETOAST_DATUM(stored.value)); }), false};
 }
 
 }  // namespace
@@ -54,6 +73,7 @@ Writer::Writer(const TargetTable& target, const StreamSpec& spec, const std::opt
       spec_(spec),
       key_(key),
       rules_(rules),
+      row_width_(builder.row_width()),
       table_(target, spec, key),
       recomputer_(target, spec, key, builder),
       required_(target, table_.statements().version_column()) {}
@@ -79,13 +99,78 @@ void Writer::write(Rows rows, bool is_alone) {
   table_.begin();
   // A trigger or `then` may rely on deferral, which the last write's check has ended.
   if (constraints_are_immediate_) pg::set_constraints_deferred(true);
+  // A truncate or a move concerns more than one key, so no row may pass it.
+  const auto is_barrier = [](const Row* row) {
+    return row->operation == Operation::Truncate || row->operation == Operation::Move;
+  };
+  while (!rows.empty()) {
+    size_t count = std::find_if(rows.begin(), rows.end(), is_barrier) - rows.begin();
+    if (count > 0) {
+      write_run(rows.first(count), is_alone);
+    } else if (rows.front()->operation == Operation::Truncate) {
+      truncate();
+      count = 1;
+    } else {
+      move(*rows[0], *rows[1], is_alone);
+      count = 2;
+    }
+    rows = rows.subspan(count);
+    if (!rows.empty()) check_between_messages(is_alone);
+  }
+  table_.finish();
+  check_deferred();
+}
+
+void Writer::write_run(Rows rows, bool is_alone) {
   if (key_ && (spec_.mode != Mode::Insert || has_delete(rows))) {
     write_keyed(rows, *key_, is_alone);
   } else {
     insert(rows, is_alone);
   }
-  table_.finish();
+}
+
+void Writer::move(const Row& from, const Row& to, bool is_alone) {
+  Row* moved = copy_row(to, row_width_, arena_);
+  moved->operation = Operation::Write;
+  const std::array<const Row*, 2> both{&from, moved};
+  const Rows old_row = Rows(both).first(1);
+  const std::vector<uint32_t> ranks = key_ ? key_->rank(both) : std::vector<uint32_t>{0, 0};
+  bool is_found = false;
+  if (ranks[0] != ranks[1]) {
+    std::vector<size_t> kept;
+    for (size_t column = 0; column < target_.columns.size(); ++column) {
+      const TargetTable::Column& described = target_.columns[column];
+      if (!to.has(column) && !described.dropped && !described.generated) kept.push_back(column);
+    }
+    table_.read_stored(old_row, kept, [&](size_t /*row*/, std::span<const NullableDatum> stored) {
+      is_found = true;
+      for (size_t i = 0; i < kept.size(); ++i)
+        moved->set(kept[i], detached(stored[i], target_.columns[kept[i]]));
+    });
+    remove(old_row);
+  }
+  // Only the stored row has what the change left out of @rest or of an expression's inputs.
+  if (is_found && to.needs_stored &&
+      (table_.statements().has_rest_column() || recomputer_.is_needed_for(to))) {
+    throw nothing_stored();
+  }
+  moved->needs_stored &= !is_found;
+  if (is_found || to.operation == Operation::Write) apply(Rows(both).last(1), is_alone);
+}
+
+void Writer::truncate() {
+  table_.remove_all();
+  if (target_.traits.has_row_security && !target_.traits.notices_order && table_.shows_any_row()) {
+    throw forbidden_by_policy("delete", target_);
+  }
+}
+
+void Writer::check_between_messages(bool is_alone) {
+  if (!target_.traits.has_deferrable_constraint || is_alone || !spec_.options.then.empty() ||
+      !rules_.checks_deferred)
+    return;
   check_deferred();
+  pg::set_constraints_deferred(true);
 }
 
 void Writer::check_deferred() {
@@ -97,16 +182,11 @@ void Writer::check_deferred() {
 void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
   const Traits& traits = target_.traits;
   const Merger merger(target_, spec_, arena_);
-  // A later message must not mend what a deferred constraint would have refused in an earlier one.
-  const bool checks_each = traits.has_deferrable_constraint && !is_alone && spec_.options.then.empty();
   const Groups groups = traits.notices_order || traits.has_deferrable_index
                             ? split_in_order(rows, key, traits.has_deferrable_index ? 1 : SIZE_MAX)
                             : split_into_rounds(rows, key, can_merge(rows) ? &merger : nullptr);
   for (const std::vector<const Row*>& group : groups) {
-    if (checks_each && &group != &groups.front() && rules_.checks_deferred) {
-      check_deferred();
-      pg::set_constraints_deferred(true);
-    }
+    if (&group != &groups.front()) check_between_messages(is_alone);
     if (group.front()->operation == Operation::Delete) {
       remove(group);
     } else if (spec_.mode == Mode::Insert) {
@@ -120,7 +200,8 @@ void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
 }
 
 void Writer::apply_first_round(Rows rows, const Key& key) {
-  if (!rules_.expects_new_keys || has_met_stored_key_ || !key.is_arbiter || target_.traits.notices_order) {
+  if (!rules_.expects_new_keys || has_met_stored_key_ || !key.is_arbiter || target_.traits.notices_order ||
+      std::any_of(rows.begin(), rows.end(), needs_stored)) {
     has_met_stored_key_ |= apply(rows, false) > 0;
     return;
   }
@@ -204,6 +285,10 @@ Sorted Writer::update(Rows rows) {
 }
 
 void Writer::insert(Rows rows, bool is_alone) {
+  if (const auto partial = std::find_if(rows.begin(), rows.end(), needs_stored); partial != rows.end()) {
+    message_in_progress_ = *partial;
+    throw nothing_stored();
+  }
   // A round is in the order of its keys, but serial numbers should follow that of the messages, which is the
   // order of their rows in memory.
   std::vector<const Row*> in_message_order;

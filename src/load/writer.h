@@ -57,6 +57,9 @@ class Writer {
 
  private:
   void write(Rows rows, bool is_alone);
+  void write_run(Rows rows, bool is_alone);
+  void move(const Row& from, const Row& to, bool is_alone);
+  void truncate();
   void write_keyed(Rows rows, const Key& key, bool is_alone);
   void apply_first_round(Rows rows, const Key& key);
   // Returns how many keys it has found.
@@ -66,12 +69,15 @@ class Writer {
   void insert(Rows rows, bool is_alone);
   void remove(Rows rows);
   void check_deferred();
+  // A later message must not mend what a deferred constraint would have refused in an earlier one.
+  void check_between_messages(bool is_alone);
   bool can_merge(Rows rows) const;
 
   const TargetTable& target_;
   const StreamSpec& spec_;
   const std::optional<Key>& key_;
   const WriteRules rules_;
+  const size_t row_width_;
   Table table_;
   Recomputer recomputer_;
   RequiredValues required_;

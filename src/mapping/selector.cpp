@@ -140,7 +140,7 @@ void Selector::count_repeated_steps(size_t steps) {
 }
 
 void Selector::visit(Node& node, const Value* value, Arena& arena) {
-  if (value == nullptr || value->is_null()) return visit_missing(node, value != nullptr);
+  if (value == nullptr || value->is_null()) return visit_missing(node, value);
   if (node.repeated) {
     count_repeated_steps(std::max<size_t>(1, node.outputs.size()));
     for (const size_t output : node.outputs) gathered_[output].push_back(*value);
@@ -152,14 +152,14 @@ void Selector::visit(Node& node, const Value* value, Arena& arena) {
   if (node.each) visit_each(node, *value, arena);
 }
 
-void Selector::visit_missing(const Node& node, bool is_null) {
+void Selector::visit_missing(const Node& node, const Value* null) {
   if (node.repeated) {
     // A null element keeps the arrays of sibling paths in step.
     count_repeated_steps(std::max<size_t>(1, node.single_outputs.size()));
     for (const size_t output : node.single_outputs) gathered_[output].emplace_back();
-  } else if (is_null) {
-    for (const size_t output : node.single_outputs) results_[output] = Value();
-    for (const size_t output : node.array_outputs) results_[output] = Value();
+  } else if (null != nullptr) {
+    for (const size_t output : node.single_outputs) results_[output] = *null;
+    for (const size_t output : node.array_outputs) results_[output] = *null;
   }
 }
 

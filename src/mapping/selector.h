@@ -29,7 +29,7 @@ class Selector {
 
   // Throws if a wanted field is ambiguous. Returns whether the record's names may differ from the last's.
   bool select(const Value& record, Arena& arena);
-  // Nothing if the field is absent. A path that runs into a null gives null.
+  // Nothing if the field is absent. A path that runs into a null gives that null.
   const std::optional<Value>& operator[](size_t output) const { return results_[output]; }
 
   // The last record selected from, less what outputs other than `$` took.
@@ -45,7 +45,7 @@ class Selector {
 
   size_t add_output(std::string_view column);
   void visit(Node& node, const Value* value, Arena& arena);
-  void visit_missing(const Node& node, bool is_null);
+  void visit_missing(const Node& node, const Value* null);
   void visit_names(Node& node, const Value& value, Arena& arena);
   void visit_positions(Node& node, const Value& value, Arena& arena);
   void visit_each(Node& node, const Value& value, Arena& arena);

@@ -13,8 +13,9 @@ namespace kafka_stream {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 9> origin_names{
-    "$", "@key", "@value", "@topic", "@partition", "@offset", "@timestamp", "@headers", "@rest"};
+constexpr std::array<std::string_view, 11> origin_names{"$",          "@key",    "@value",     "@topic",
+                                                        "@partition", "@offset", "@timestamp", "@headers",
+                                                        "@rest",      "@op",     "@source"};
 
 PathStep name_step(std::string_view name) {
   return {PathStep::Kind::Name, std::string(name)};
@@ -36,10 +37,12 @@ class SourceParser {
       if (source.path.size() > max_nesting_depth)
         throw invalid("It has more steps than a message has levels.");
     }
-    if (source.path.empty() || source.origin == Origin::Record || source.origin == Origin::Key) return source;
+    if (source.path.empty() || source.origin == Origin::Record || source.origin == Origin::Key ||
+        source.origin == Origin::EventSource)
+      return source;
     const bool is_one_name = source.path.size() == 1 && source.path.front().kind == PathStep::Kind::Name;
     if (source.origin == Origin::Headers && is_one_name) return source;
-    throw invalid("Only $ and @key take a path, and @headers one name.");
+    throw invalid("Only $, @key and @source take a path, and @headers one name.");
   }
 
  private:

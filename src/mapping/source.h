@@ -20,12 +20,12 @@ struct PathStep {
 
 using Path = std::vector<PathStep>;
 
-enum class Origin { Record, Key, Value, Topic, Partition, Offset, Timestamp, Headers, Rest };
+enum class Origin { Record, Key, Value, Topic, Partition, Offset, Timestamp, Headers, Rest, Op, EventSource };
 
 // Where a column's value comes from: `$.a[0]`, `@key.id`, `@offset`.
 struct Source {
   Origin origin = Origin::Record;
-  Path path;  // Within the record or the key; for the headers, at most a name.
+  Path path;  // Within the record, the key or the event's source; for the headers, at most a name.
 };
 
 Source parse_source(std::string_view text);

@@ -54,12 +54,16 @@ size_t Metadata::add(const Target& target) {
     get_type_category_preferred(type, &category, &preferred);
     return category == TYPCATEGORY_STRING ? Reading::Text : Reading::Other;
   });
-  size_t key_output = 0;
+  size_t part_output = 0;
   if (target.source.origin == Origin::Key && !target.source.path.empty()) {
-    key_output = key_parts_.add_path(target.source.path, target.name);
+    part_output = key_parts_.add_path(target.source.path, target.name);
     wants_key_parts_ = true;
   }
-  outputs_.push_back({&target, reading, key_output, {}});
+  if (target.source.origin == Origin::EventSource) {
+    part_output = source_parts_.add_path(target.source.path, target.name);
+    wants_source_ = true;
+  }
+  outputs_.push_back({&target, reading, part_output, {}});
   return outputs_.size() - 1;
 }
 
@@ -74,14 +78,14 @@ std::optional<Value> Metadata::from_key(const Output& output, const Message& mes
   if (!message.key) return is_whole ? std::optional(Value()) : std::nullopt;
   if (is_whole && output.reading == Reading::Bytes) return Value::bytes(*message.key);
   const std::optional<KeyFormat> format = spec_.options.key_format;
-  const bool is_text = is_whole && output.reading == Reading::Text && !key_reader_.has_schema(message);
+  const bool is_text = is_whole && output.reading == Reading::Text && !key_reader_.has_schema(message, arena);
   if (is_text && !format) return Value::string(key_reader_.text(*message.key, arena));
   if (!key_) {
     key_ = key_reader_.read(message, wants_key_parts_, arena);
     if (wants_key_parts_) key_parts_.select(*key_, arena);
   }
   const Value key = *key_;
-  if (!is_whole) return key.is_null() ? std::nullopt : key_parts_[output.key_output];
+  if (!is_whole) return key.is_null() ? std::nullopt : key_parts_[output.part_output];
   if (format == KeyFormat::Csv && key.fields().size() == 1) return key.fields().front().value;
   if (is_text && key.kind() == Kind::Record) return Value::string(key_reader_.text(*message.key, arena));
   const bool is_unparsed = key.logical() == Logical::Untyped || key.kind() == Kind::Bytes;
@@ -114,6 +118,19 @@ void Metadata::read(const Message& message, std::span<const Value> records, Aren
   }
 }
 
+void Metadata::read_change(const Change& change, Arena& arena) {
+  const bool has_source = wants_source_ && change.source.kind() == Kind::Record;
+  if (has_source) source_parts_.select(change.source, arena);
+  for (Output& output : outputs_) {
+    const Source& source = output.target->source;
+    if (source.origin == Origin::Op) output.value = change.op;
+    if (source.origin != Origin::EventSource) continue;
+    output.value = has_source ? source_parts_[output.part_output] : std::nullopt;
+    if (output.value && source.path.size() == 1)
+      output.value = with_source_time(source.path.front().name, *output.value);
+  }
+}
+
 std::optional<Value> Metadata::value_of(const Output& output, const Message& message,
                                         std::span<const Value> records, Arena& arena) {
   const Path& path = output.target->source.path;
@@ -136,7 +153,9 @@ std::optional<Value> Metadata::value_of(const Output& output, const Message& mes
       return from_bytes(found->value, output.reading);
     }
     case Origin::Record:
-    case Origin::Rest: break;
+    case Origin::Rest:
+    case Origin::Op:
+    case Origin::EventSource: break;
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/message.h"
+#include "format/debezium.h"
 #include "format/key_reader.h"
 #include "mapping/selector.h"
 #include "rows/target.h"
@@ -23,6 +24,8 @@ class Metadata {
   size_t add(const Target& target);
 
   void read(const Message& message, std::span<const Value> records, Arena& arena);
+  // For @op and @source, which are each event's own.
+  void read_change(const Change& change, Arena& arena);
   // Nothing for a header or a part of the key that the message lacks.
   const std::optional<Value>& operator[](size_t output) const { return outputs_[output].value; }
 
@@ -33,7 +36,7 @@ class Metadata {
   struct Output {
     const Target* target;
     Reading reading;
-    size_t key_output;
+    size_t part_output;  // Of key_parts_ or source_parts_.
     std::optional<Value> value;
   };
 
@@ -49,6 +52,8 @@ class Metadata {
   std::vector<Output> outputs_;
   Selector key_parts_;
   bool wants_key_parts_ = false;
+  Selector source_parts_;
+  bool wants_source_ = false;
   std::optional<Value> key_;  // Read when the first output needs it.
 };
 

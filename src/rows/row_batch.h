@@ -15,7 +15,14 @@
 
 namespace kafka_stream {
 
-enum class Operation : uint8_t { Write, Delete, Truncate };
+enum class Operation : uint8_t {
+  Write,
+  Delete,
+  Truncate,
+  Move,    // A Delete whose stored values go on to the next row, where that has none of its own.
+  NewKey,  // After a Move: a Write of just a key, which is left out if the Move found no row.
+};
+
 enum class Verdict : uint8_t { Loaded, Skipped, Rejected };
 
 // Columns are indexed by attribute number less one, dropped ones included. Helper fields follow them.
@@ -27,6 +34,8 @@ struct Row {
   uint8_t* presence;
   uint32_t message;  // Its index in the batch.
   Operation operation;
+  // The source left out a value because it was unchanged, so the row can update but not be inserted.
+  bool needs_stored = false;
 
   static constexpr size_t presence_bytes(size_t columns) { return (columns + 7) / 8; }
   bool has(size_t column) const { return (presence[column / 8] >> (column % 8) & 1) != 0; }

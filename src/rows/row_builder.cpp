@@ -1,11 +1,14 @@
 #include "rows/row_builder.h"
 
+#include <algorithm>
+
 #include "base/fault.h"
 #include "base/text.h"
 #include "format/decode_ahead.h"
 #include "mapping/csv_header.h"
 #include "pg/broker_wait.h"
 #include "pg/transaction.h"
+#include "rows/change_rows.h"
 #include "rows/csv_layout.h"
 #include "rows/row_filler.h"
 #include "rows/tombstones.h"
@@ -45,21 +48,26 @@ class RowBuilder::Pipeline {
  public:
   Pipeline(const StreamSpec& spec, Oid row_type, std::shared_ptr<SchemaSource> schemas,
            const std::vector<size_t>& key_columns)
-      : schemas_(std::move(schemas)),
+      : tombstones_delete_(spec.options.on_tombstone == OnTombstone::Delete),
+        schemas_(std::move(schemas)),
         targets_(resolve_targets(spec, row_type, key_columns)),
         decoder_(make_decoder(spec.format, spec.options,
                               spec.format == Format::Csv ? csv_layout(spec, targets_) : CsvLayout(),
                               schemas_.get())),
         filler_(spec, targets_, schemas_.get()),
         transform_(spec, targets_) {
-    if (!key_columns.empty() && spec.options.on_tombstone == OnTombstone::Delete) {
+    if (!key_columns.empty() && spec.options.deletes()) {
       tombstones_.emplace(spec, targets_, filler_, transform_, schemas_.get());
+    }
+    if (spec.options.envelope != Envelope::None) {
+      changes_.emplace(spec, filler_, transform_, tombstones_ ? &*tombstones_ : nullptr);
     }
   }
 
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
     awaited_.reset();
+    is_at_truncate_ = false;
     filler_.start_batch();
     batch.rows.reserve(std::min(messages.size(), limits.rows));
     batch.verdicts.reserve(messages.size());
@@ -67,6 +75,7 @@ class RowBuilder::Pipeline {
     DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
       if (batch.halt || awaited_ || batch.message_count() == messages.size()) return false;
+      if (is_at_truncate_) return false;
       return batch.message_count() == 0 ||
              (batch.rows.size() < limits.rows && bytes_of(batch) < limits.bytes);
     };
@@ -102,6 +111,11 @@ class RowBuilder::Pipeline {
     pg::check_for_interrupts();
     try {
       add_rows(message, decoded.records_of(batch.message_count()), batch);
+      // A truncate can take long, so it has a transaction to itself.
+      is_at_truncate_ =
+          changes_ && std::any_of(batch.rows.begin() + batch.first_rows.back(), batch.rows.end(),
+                                  [](const Row& row) { return row.operation == Operation::Truncate; });
+      if (is_at_truncate_ && batch.message_count() > 0) return forget_message(batch);
       filler_.keep_inferred_units(batch);
       finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
     } catch (const SchemaUnavailable& unavailable) {
@@ -117,8 +131,10 @@ class RowBuilder::Pipeline {
 
   void add_rows(const Message& message, std::span<const Value> records, RowBatch& batch) {
     scratch_.reset();
-    if (!message.value && tombstones_) batch.rows.push_back(tombstones_->row_for(message, scratch_, batch));
+    if (!message.value || (records.size() == 1 && records.front().is_null()))
+      return add_tombstone(message, batch);
     if (records.empty()) return;
+    if (changes_) changes_->start_message(message, records);
     filler_.start_message(message, records, scratch_);
     if (records.size() * (filler_.row_bytes() + sizeof(Row)) > max_expanded_bytes) throw expands_too_far();
     const size_t bytes_before = bytes_of(batch) + scratch_.reserved_bytes();
@@ -137,7 +153,15 @@ class RowBuilder::Pipeline {
     }
   }
 
+  void add_tombstone(Message message, RowBatch& batch) {
+    if (!tombstones_ || !tombstones_delete_) return;
+    message.value.reset();
+    tombstones_->start_message(message, {}, scratch_);
+    batch.rows.push_back(tombstones_->row_from_key(message, "tombstone", scratch_, batch));
+  }
+
   void add_row(const Value& record, RowBatch& batch) {
+    if (changes_) return changes_->add_rows(record, scratch_, batch);
     Row row = filler_.fill(record, scratch_, batch);
     if (transform_.apply(row, batch.arena)) batch.rows.push_back(row);
   }
@@ -164,6 +188,7 @@ class RowBuilder::Pipeline {
     batch.first_rows.push_back(static_cast<uint32_t>(batch.rows.size()));
   }
 
+  const bool tombstones_delete_;
   const std::shared_ptr<SchemaSource> schemas_;
   std::optional<SchemaUnavailable> awaited_;
   Targets targets_;
@@ -171,6 +196,8 @@ class RowBuilder::Pipeline {
   RowFiller filler_;
   Transform transform_;
   std::optional<Tombstones> tombstones_;
+  std::optional<ChangeRows> changes_;
+  bool is_at_truncate_ = false;
   Arena scratch_;
   size_t context_bytes_before_ = 0;
 };

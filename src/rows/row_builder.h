@@ -38,7 +38,8 @@ struct ComputedColumn {
 class RowBuilder {
  public:
   // Checks the mapping, its sources and its SQL against the row type.
-  // With `key_columns`, and if the options say so, a tombstone becomes a Delete row that has just those.
+  // With `key_columns`, and if the options say so, a tombstone or an event becomes a Delete row that has just
+  // those.
   RowBuilder(const StreamSpec& spec, Oid row_type, std::shared_ptr<SchemaSource> schemas,
              const std::vector<size_t>& key_columns = {});
   ~RowBuilder();

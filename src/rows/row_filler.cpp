@@ -18,6 +18,18 @@ Error missing_field(const Target& target) {
           R"(To store the default, set the option "allow_missing_fields", or map the column to null.)");
 }
 
+Error lacks_whole_row(const Target& target) {
+  Error error(sqlstate::data_exception,
+              "it takes the whole row, but the change event leaves out an unchanged value");
+  error.column = target.name;
+  error.hint = "Give the source table REPLICA IDENTITY FULL, or take @rest in place of $.";
+  return error;
+}
+
+bool is_unavailable(const Value& value) {
+  return value.logical() == Logical::Unavailable;
+}
+
 }  // namespace
 
 RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSource* schemas)
@@ -36,6 +48,10 @@ RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSourc
     Column& column = columns_.emplace_back();
     column.target = &target;
     column.index = i;
+    if (spec.options.envelope != Envelope::None &&
+        (!target.takes_from_metadata() || (target.has_source(Origin::Key) && !target.source.path.empty()))) {
+      column.schemaless = SchemalessReading(target.type);
+    }
     if (target.generated || target.feed == Target::Feed::Expression) {
       column.input = Input::Computed;
       continue;
@@ -82,6 +98,14 @@ void RowFiller::start_message(const Message& message, std::span<const Value> rec
   metadata_.read(message, records, scratch);
 }
 
+void RowFiller::start_change(const Change& change, Arena& scratch) {
+  metadata_.read_change(change, scratch);
+  if (!change.is_partial) return;
+  for (const Target& target : targets_.all) {
+    if (target.has_source(Origin::Record) && target.source.path.empty()) throw lacks_whole_row(target);
+  }
+}
+
 Row RowFiller::allocate_row(RowBatch& batch) const {
   const size_t count = targets_.all.size();
   char* memory = batch.arena.allocate(row_bytes_);
@@ -105,7 +129,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
         case Input::None: fill_column(column, std::nullopt, row, batch.arena); break;
         case Input::Field: fill_column(column, selector_[column.output], row, batch.arena); break;
         case Input::Metadata: fill_column(column, metadata_[column.output], row, batch.arena); break;
-        case Input::Rest: fill_column(column, selector_.rest(record, scratch), row, batch.arena); break;
+        case Input::Rest: fill_column(column, available_rest(record, row, scratch), row, batch.arena); break;
       }
     } catch (Error& error) {
       error.column = column.target->name;
@@ -115,8 +139,19 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
   return row;
 }
 
+Value RowFiller::available_rest(const Value& record, Row& row, Arena& scratch) {
+  const Value rest = selector_.rest(record, scratch);
+  const std::span<const Field> fields = rest.fields();
+  const auto is_left_out = [](const Field& field) { return is_unavailable(field.value); };
+  if (std::none_of(fields.begin(), fields.end(), is_left_out)) return rest;
+  row.needs_stored = true;
+  auto* kept = scratch.allocate_array<Field>(fields.size());
+  return Value::record({kept, std::remove_copy_if(fields.begin(), fields.end(), kept, is_left_out)});
+}
+
 NullableDatum RowFiller::convert(Column& column, const Value& value, Arena& arena) {
-  const NullableDatum datum = column.converter->convert(value, arena);
+  const NullableDatum datum = column.converter->convert(
+      is_schemaless_ ? column.schemaless.apply(value, column.rules.unit, arena) : value, arena);
   has_new_units_ |= column.rules.unit != column.settled_rules.unit;
   return datum;
 }
@@ -136,7 +171,9 @@ NullableDatum RowFiller::convert(size_t index, const Value& value, Arena& arena)
 }
 
 void RowFiller::fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena) {
-  if (value && !(value->is_null() && spec_.options.null_as_default)) {
+  const bool is_left_out = value && is_unavailable(*value);
+  row.needs_stored |= is_left_out;
+  if (value && !is_left_out && !(value->is_null() && spec_.options.null_as_default)) {
     row.set(column.index, convert(column, *value, arena));
     return;
   }
@@ -148,7 +185,7 @@ void RowFiller::fill_column(Column& column, const std::optional<Value>& value, R
   row.values[column.index] = datum.value;
   row.nulls[column.index] = datum.isnull;
   // A null that stands for the default overwrites a stored value, as any other would.
-  if (value && is_known && spec_.mode == Mode::Upsert && !spec_.options.keep_on_null) {
+  if (value && !is_left_out && is_known && spec_.mode == Mode::Upsert && !spec_.options.keep_on_null) {
     row.set(column.index, datum.isnull ? convert(column, *value, arena) : datum);
   }
 }
@@ -173,6 +210,10 @@ Error RowFiller::fills_no_column(const Value& record) const {
       spec_.format == Format::Csv && spec_.options.header
           ? R"(If those are not the header's names, check the options "header" and "skip_lines".)"
           : R"(Give columns a source in the mapping, such as "$.payload.id", or "$" for the whole record.)";
+  if (spec_.options.envelope == Envelope::None && is_change_event(record)) {
+    error.hint =
+        R"(It looks like a Debezium change event. To apply those, set the option "envelope" to "debezium".)";
+  }
   return error;
 }
 

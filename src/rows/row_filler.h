@@ -12,6 +12,7 @@
 #include "rows/expression.h"
 #include "rows/metadata.h"
 #include "rows/row_batch.h"
+#include "rows/schemaless.h"
 #include "rows/target.h"
 
 namespace kafka_stream {
@@ -26,6 +27,9 @@ class RowFiller {
 
   void start_batch();
   void start_message(const Message& message, std::span<const Value> records, Arena& scratch);
+  void start_change(const Change& change, Arena& scratch);
+  // Whether the values that follow are, by is_schemaless().
+  void set_schemaless(bool is_schemaless) { is_schemaless_ = is_schemaless; }
   // The row is allocated in the batch, but not added to it.
   Row fill(const Value& record, Arena& scratch, RowBatch& batch);
   // For rows that come from no record: one in which every column is absent, and a value for any column.
@@ -44,6 +48,7 @@ class RowFiller {
     size_t index = 0;
     Input input = Input::None;
     size_t output = 0;  // Of the selector or the metadata.
+    SchemalessReading schemaless;
     ColumnRules rules;
     ColumnRules settled_rules;
     std::unique_ptr<Converter> converter;
@@ -53,6 +58,7 @@ class RowFiller {
   void connect(Column& column);
   NullableDatum convert(Column& column, const Value& value, Arena& arena);
   void fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena);
+  Value available_rest(const Value& record, Row& row, Arena& scratch);
   bool fills_any_column() const;
   Error fills_no_column(const Value& record) const;
 
@@ -65,6 +71,7 @@ class RowFiller {
   bool takes_from_fields_ = false;
   bool keeps_every_field_ = false;
   bool has_new_units_ = false;
+  bool is_schemaless_ = false;
 };
 
 }  // namespace kafka_stream

@@ -91,6 +91,11 @@ Source read_source(const std::string& text, const StreamSpec& spec) {
                 concat("source ", in_quotes(text), " cannot match format \"raw\""))
         .with_hint("A raw message has no fields. Take all of it with @value.");
   }
+  if (spec.options.envelope == Envelope::None &&
+      (source.origin == Origin::Op || source.origin == Origin::EventSource)) {
+    throw Error(sqlstate::invalid_parameter,
+                concat("source ", in_quotes(text), R"( needs the option "envelope")"));
+  }
   if (source.path.empty()) return source;
   const PathStep::Kind first = source.path.front().kind;
   if (source.origin == Origin::Key && first == PathStep::Kind::Index &&
@@ -165,6 +170,9 @@ std::vector<std::string> Targets::key_names() const {
 Targets resolve_targets(const StreamSpec& spec, Oid row_type, const std::vector<size_t>& key) {
   Targets targets = read_columns(row_type);
   targets.key = key;
+  if (spec.options.envelope != Envelope::None) {
+    for (Target& column : targets.all) column.always_identity = false;
+  }
   std::unordered_map<std::string, size_t> by_name;
   for (size_t i = 0; i < targets.column_count; ++i) {
     if (!targets.all[i].name.empty()) by_name.emplace(targets.all[i].name, i);

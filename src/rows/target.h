@@ -20,7 +20,7 @@ struct Target {
   int32 typmod = -1;
   Oid collation = InvalidOid;
   bool generated = false;
-  bool always_identity = false;
+  bool always_identity = false;  // Not under an envelope, whose values override it.
 
   Feed feed = Feed::Nothing;
   Source source;

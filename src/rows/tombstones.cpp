@@ -3,12 +3,27 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/json.h"
 
 namespace kafka_stream {
+namespace {
+
+bool is_spelled_alike(const Value& left, const Value& right) {
+  if (left.kind() != right.kind()) return false;
+  if (left.kind() == Kind::Number || left.kind() == Kind::String) return left.text() == right.text();
+  std::string left_json;
+  std::string right_json;
+  append_json(left, left_json);
+  append_json(right, right_json);
+  return left_json == right_json;
+}
+
+}  // namespace
 
 Tombstones::Tombstones(const StreamSpec& spec, const Targets& targets, RowFiller& filler,
                        Transform& transform, SchemaSource* schemas)
-    : options_(spec.options),
+    : spec_(spec),
+      options_(spec.options),
       targets_(targets),
       filler_(filler),
       transform_(transform),
@@ -52,30 +67,65 @@ void Tombstones::add_part(size_t index) {
   }
 }
 
-Row Tombstones::row_for(const Message& message, Arena& scratch, RowBatch& batch) {
-  metadata_.read(message, {}, scratch);
+Row Tombstones::row_from_key(const Message& message, std::string_view what, Arena& scratch, RowBatch& batch) {
   const Value key = reads_key_ && message.key ? key_reader_.read(message, !scalar_column_, scratch) : Value();
-  refuse_quoted(key);
-  fields_.select(key.kind() == Kind::Record ? key : Value::record({}), scratch);
-
-  Row parts = filler_.allocate_row(batch);
+  refuse_quoted(key, what);
+  filler_.set_schemaless(is_schemaless(spec_, key));
   Row row = filler_.allocate_row(batch);
-  row.operation = Operation::Delete;
-  for (const size_t column : targets_.key) {
-    fill_key_column(column, key, parts, batch.arena);
-    if (parts.nulls[column]) throw lacks(column, message, key);
-    row.set(column, {parts.values[column], false});
-  }
+  if (const std::optional<size_t> column = fill_key(key, row, scratch, batch))
+    throw lacks(*column, message, what, key);
   return row;
 }
 
+std::optional<Row> Tombstones::row_from(const Value& record, Arena& scratch, RowBatch& batch) {
+  if (record.kind() != Kind::Record) return std::nullopt;
+  Row row = filler_.allocate_row(batch);
+  return fill_key(record, row, scratch, batch) ? std::nullopt : std::optional(row);
+}
+
+std::optional<size_t> Tombstones::fill_key(const Value& key, Row& row, Arena& scratch, RowBatch& batch) {
+  fields_.select(key.kind() == Kind::Record ? key : Value::record({}), scratch);
+  Row parts = filler_.allocate_row(batch);
+  row.operation = Operation::Delete;
+  for (const size_t column : targets_.key) {
+    fill_key_column(column, key, parts, batch.arena);
+    if (parts.nulls[column]) return column;
+    row.set(column, {parts.values[column], false});
+  }
+  return std::nullopt;
+}
+
+bool Tombstones::keys_differ(const Value& before, const Value& after, Arena& scratch) {
+  const auto field_of = [&](const Part& part, const Value& record) {
+    return part.metadata_output ? Value() : value_of(part, record).value_or(Value());
+  };
+  fields_.select(before, scratch);
+  earlier_values_.clear();
+  for (const Part& part : parts_) earlier_values_.push_back(field_of(part, before));
+  fields_.select(after, scratch);
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    const Value later = field_of(parts_[i], after);
+    if (!earlier_values_[i].is_null() && !later.is_null() && !is_spelled_alike(earlier_values_[i], later))
+      return true;
+  }
+  return false;
+}
+
+bool Tombstones::depends_on_message() const {
+  return std::any_of(parts_.begin(), parts_.end(), [&](const Part& part) {
+    const Target& target = targets_.all[part.target];
+    return part.metadata_output && !target.has_source(Origin::Topic) &&
+           !target.has_source(Origin::EventSource);
+  });
+}
+
 // Read the wrong way, it would match no row, and the delete would be lost without a word.
-void Tombstones::refuse_quoted(const Value& key) const {
+void Tombstones::refuse_quoted(const Value& key, std::string_view what) const {
   if (options_.key_format || !scalar_column_ || key.logical() != Logical::Untyped) return;
   const std::string_view text = trim(key.text());
   const bool is_quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
   if (!is_quoted && !text.starts_with("Struct{") && !text.starts_with("{\"")) return;
-  throw Error(sqlstate::data_exception, "tombstone's key does not look like plain text")
+  throw Error(sqlstate::data_exception, concat(what, "'s key does not look like plain text"))
       .with_detail(concat("The key is ", clip(text, 100), "."))
       .with_hint(R"(Set the option "key_format" to "json", or to "text" to take the key as it is.)");
 }
@@ -92,8 +142,10 @@ std::optional<Value> Tombstones::value_of(const Part& part, const Value& key) co
 void Tombstones::fill(size_t index, const Value& key, Row& row, Arena& arena) {
   const auto part =
       std::find_if(parts_.begin(), parts_.end(), [&](const Part& each) { return each.target == index; });
-  if (const std::optional<Value> value = value_of(*part, key))
-    row.set(index, filler_.convert(index, *value, arena));
+  const std::optional<Value> value = value_of(*part, key);
+  if (!value) return;
+  // A domain could refuse the null, where the key may yet be found elsewhere.
+  row.set(index, value->is_null() ? NullableDatum{0, true} : filler_.convert(index, *value, arena));
 }
 
 void Tombstones::fill_key_column(size_t column, const Value& key, Row& row, Arena& arena) {
@@ -108,13 +160,14 @@ void Tombstones::fill_key_column(size_t column, const Value& key, Row& row, Aren
   fill(column, key, row, arena);
 }
 
-Error Tombstones::lacks(size_t column, const Message& message, const Value& key) const {
+Error Tombstones::lacks(size_t column, const Message& message, std::string_view what,
+                        const Value& key) const {
   const Target& target = targets_.all[column];
   if (!message.key) {
-    return Error(sqlstate::null_not_allowed, "tombstone has no key, so it names no row to delete");
+    return Error(sqlstate::null_not_allowed, concat(what, " has no key, so it names no row to delete"));
   }
   Error error(sqlstate::null_not_allowed,
-              concat("tombstone's key gives no value for key column ", in_quotes(target.name)));
+              concat(what, "'s key gives no value for key column ", in_quotes(target.name)));
   error.detail = concat("The key is ", in_quotes(*message.key), ".");
   if (target.feed == Target::Feed::Expression) {
     error.hint =

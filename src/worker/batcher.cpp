@@ -93,12 +93,19 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) novelty_.note_batch(outcome.has_met_stored_key);
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;
+  // Behind a parent that is catching up, each new wait starts from the shortest back-off.
+  if (outcome.done > 0 && outcome.stop == WriteOutcome::Stop::AwaitsParent)
+    health_.note_success(Health::Part::Batch);
   BatchReport report{.rows = result.rows};
   for (const Message& message : consumer.messages().first(outcome.done)) {
     report.bytes += static_cast<int64_t>(message.key.value_or("").size() + message.value.value_or("").size());
   }
   consumer.release(outcome.done, result.advances);
   assignment_.report([](Shared& /*shared*/, TaskSlot& task) { task.set_blockers({}); });
+  if (outcome.stop == WriteOutcome::Stop::AwaitsParent && outcome.error) {
+    await_parent(consumer.messages(), *outcome.error);
+    return report;
+  }
   if (outcome.stop != WriteOutcome::Stop::None) {
     stop_at(consumer.messages().front(), outcome);
     return report;
@@ -118,7 +125,10 @@ void Batcher::mark_start(bool is_finished) {
   (is_finished ? has_survived_ : has_started_) = true;
 }
 
-LoadResult Batcher::commit(kafka::Consumer& consumer, const BatchPlan& plan) {
+LoadResult Batcher::commit(kafka::Consumer& consumer, BatchPlan plan) {
+  if (options_.envelope != Envelope::None)
+    plan.first_to_await_parent = parent_wait_.overdue(consumer.messages(), Clock::now());
+  plan.on_single_message = [this] { assignment_.cancel_batch_after(std::nullopt); };
   LoadResult result;
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
     const Clock::time_point start = Clock::now();
@@ -151,6 +161,13 @@ void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {
                        ". Correct the cause and call kafka_stream_start, or make the message a dead letter "
                        "with kafka_stream_skip."),
                 kafka::partition_of(message), message.offset});
+}
+
+void Batcher::await_parent(std::span<const Message> held, Error violation) {
+  parent_wait_.note_violation(held, Clock::now());
+  violation.hint = concat("The stream tries ", place_of(held.front()),
+                          " again for a minute, as the other table's stream may be behind.");
+  retry_after(violation);
 }
 
 void Batcher::await_schema(const SchemaUnavailable& unavailable) {

@@ -8,6 +8,7 @@
 #include "worker/health.h"
 #include "worker/novelty.h"
 #include "worker/pace.h"
+#include "worker/parent_wait.h"
 
 namespace kafka_stream::worker {
 
@@ -33,8 +34,9 @@ class Batcher {
 
  private:
   void mark_start(bool is_finished);
-  LoadResult commit(kafka::Consumer& consumer, const BatchPlan& plan);
+  LoadResult commit(kafka::Consumer& consumer, BatchPlan plan);
   void stop_at(const Message& message, const WriteOutcome& outcome);
+  void await_parent(std::span<const Message> held, Error violation);
   void await_schema(const SchemaUnavailable& unavailable);
   void retry_after(const Error& error);
 
@@ -43,6 +45,7 @@ class Batcher {
   const Options options_;
   Pace pace_;
   Novelty novelty_;
+  ParentWait parent_wait_;
   Clock::time_point last_commit_at_;
   Clock::time_point retry_at_;
   Clock::duration last_write_time_{};
