@@ -1,12 +1,11 @@
 #include "load/writer.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "base/fault.h"
-#include "base/text.h"
 #include "load/defaults.h"
+#include "load/refusals.h"
 #include "load/screen.h"
 #include "pg/transaction.h"
 
@@ -36,12 +35,6 @@ void for_each_shape(Rows rows, size_t column_count, Use use) {
       use);
 }
 
-// UPDATE and DELETE pass over such a row without a word.
-Error forbidden_by_policy(std::string_view action, const TargetTable& target) {
-  return {sqlstate::check_option_violation, concat("a row security policy of ", target.name,
-                                                   " does not let the stream ", action, " the stored row")};
-}
-
 bool has_delete(Rows rows) {
   return std::any_of(rows.begin(), rows.end(),
                      [](const Row* row) { return row->operation != Operation::Write; });
@@ -49,20 +42,6 @@ bool has_delete(Rows rows) {
 
 bool needs_stored(const Row* row) {
   return row->needs_stored;
-}
-
-Error nothing_stored() {
-  return Error(sqlstate::data_exception,
-               "change event leaves out an unchanged value, and the target has no row to keep it from")
-      .with_detail(
-          "Debezium does that for large values. The row may predate the stream, or its key may have changed.")
-      .with_hint("Give the source table REPLICA IDENTITY FULL, and have Debezium snapshot the row again.");
-}
-
-// The row that a large value lies in is about to be deleted.
-NullableDatum detached(NullableDatum stored, const TargetTable::Column& column) {
-  if (stored.isnull || !column.is_varlena) return stored;
-  return {pg::call([&] { return PointerGetDatum(PG_DETOAST_DATUM(stored.value)); }), false};
 }
 
 }  // namespace
@@ -126,42 +105,6 @@ void Writer::write_run(Rows rows, bool is_alone) {
     write_keyed(rows, *key_, is_alone);
   } else {
     insert(rows, is_alone);
-  }
-}
-
-void Writer::move(const Row& from, const Row& to, bool is_alone) {
-  Row* moved = copy_row(to, row_width_, arena_);
-  moved->operation = Operation::Write;
-  const std::array<const Row*, 2> both{&from, moved};
-  const Rows old_row = Rows(both).first(1);
-  const std::vector<uint32_t> ranks = key_ ? key_->rank(both) : std::vector<uint32_t>{0, 0};
-  bool is_found = false;
-  if (ranks[0] != ranks[1]) {
-    std::vector<size_t> kept;
-    for (size_t column = 0; column < target_.columns.size(); ++column) {
-      const TargetTable::Column& described = target_.columns[column];
-      if (!to.has(column) && !described.dropped && !described.generated) kept.push_back(column);
-    }
-    table_.read_stored(old_row, kept, [&](size_t /*row*/, std::span<const NullableDatum> stored) {
-      is_found = true;
-      for (size_t i = 0; i < kept.size(); ++i)
-        moved->set(kept[i], detached(stored[i], target_.columns[kept[i]]));
-    });
-    remove(old_row);
-  }
-  // Only the stored row has what the change left out of @rest or of an expression's inputs.
-  if (is_found && to.needs_stored &&
-      (table_.statements().has_rest_column() || recomputer_.is_needed_for(to))) {
-    throw nothing_stored();
-  }
-  moved->needs_stored &= !is_found;
-  if (is_found || to.operation == Operation::Write) apply(Rows(both).last(1), is_alone);
-}
-
-void Writer::truncate() {
-  table_.remove_all();
-  if (target_.traits.has_row_security && !target_.traits.notices_order && table_.shows_any_row()) {
-    throw forbidden_by_policy("delete", target_);
   }
 }
 
@@ -257,14 +200,6 @@ void Writer::update_found(Rows rows, bool is_alone) {
     throw forbidden_by_policy("update", target_);
   }
   insert(passed_over.missed, is_alone);
-}
-
-void Writer::remove(Rows rows) {
-  table_.remove(rows);
-  // A trigger may keep a row on purpose.
-  if (target_.traits.has_row_security && !target_.traits.notices_order && !table_.find(rows).hit.empty()) {
-    throw forbidden_by_policy("delete", target_);
-  }
 }
 
 Sorted Writer::update(Rows rows) {
