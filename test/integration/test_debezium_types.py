@@ -1,5 +1,6 @@
 """Kafka Connect's wrapper, and its and Debezium's logical types, into columns."""
 
+import base64
 import json
 
 from harness.debezium import ENVELOPE, event, struct, wrapped
@@ -97,3 +98,13 @@ def test_wrapped_keys_and_tombstones(db, new_stream):
         stream.topic.produce([value], key=json.dumps(wrapped({"type": "string"}, key)))
     stream.wait()
     assert stream.ids() == ["c"]
+
+
+def test_a_geometry_is_handed_over_as_extended_wkb(db):
+    # citext stands in for PostGIS, and shows the text that an extension's input function gets.
+    db.execute("CREATE EXTENSION citext")
+    coordinates = "000000000000f03f0000000000000040"
+    little, big = f"0101000020e6100000{coordinates}", f"0020000001000010e6{coordinates}"
+    given = [(f"0101000000{coordinates}", 4326), (f"0000000001{coordinates}", 4326), (little, 4326), (little, None)]
+    records = [{"wkb": base64.b64encode(bytes.fromhex(wkb)).decode(), "srid": srid} for wkb, srid in given]
+    assert decoded(db, ["citext"] * 4, numbered(records)) == [[little, big, little, little]]
