@@ -2,11 +2,17 @@
 
 import itertools
 import json
+import os
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import NamedTuple
+
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,10 @@ class Dataset:
     messages: Callable[[], Iterator[bytes]]
     """An endless supply, the same on every call."""
     bad_one_in: int = 0
+    options: str = "{}"
+    """The stream's, as JSON."""
+    has_schemas: bool = False
+    """Whether `messages` registers any in the sandbox's registry."""
 
     def good_among(self, messages: int) -> int:
         return messages - (messages // self.bad_one_in if self.bad_one_in else 0)
@@ -79,6 +89,29 @@ def _json_orders(spoil: Callable[[Order], Order] = lambda order: order) -> Itera
         ).encode()
 
 
+def registry_client() -> SchemaRegistryClient:
+    return SchemaRegistryClient({"url": os.environ["SCHEMA_REGISTRY_URL"]})
+
+
+def _avro_orders() -> Iterator[bytes]:
+    types = {
+        "id": "int",
+        "city": "string",
+        "amount": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
+        "paid": "boolean",
+        "placed_at": {"type": "long", "logicalType": "timestamp-millis"},
+        "paid_at": {"type": "long", "logicalType": "timestamp-millis"},
+        "shipped_at": {"type": "long", "logicalType": "timestamp-micros"},
+    }
+    schema = {"type": "record", "name": "Order", "fields": [{"name": name, "type": types[name]} for name in types]}
+    serialize = AvroSerializer(registry_client(), json.dumps(schema))
+    context = SerializationContext("bench-avro", MessageField.VALUE)
+    for order in _orders():
+        times = (order.placed_s * 1000, order.paid_ms, order.shipped_us)
+        values = (order.id, order.city, Decimal(order.amount), order.paid == "true", *times)
+        yield serialize(dict(zip(types, values, strict=True)), context)
+
+
 def _repetitive_logs() -> Iterator[bytes]:
     """Shrinks a thousandfold, so a fetch that looks small on the wire is huge in memory."""
     trace = json.dumps("at Retry.again(Retry.java:17) " * 340)
@@ -92,6 +125,7 @@ def _spoilt_orders(spoil: Callable[[Order], Order]) -> Dataset:
 
 CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
 JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
+AVRO_ORDERS = Dataset("avro", ORDER_COLUMNS, _avro_orders, has_schemas=True)
 UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"'))
 NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
 REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))

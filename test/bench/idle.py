@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import database, stream
 from .memory import private_bytes
+from .datasets import JSON_ORDERS
 from .topics import filled_topic
 
 
@@ -46,7 +47,7 @@ def measure(workload: Workload) -> Result:
         names = [f"idle_{number}" for number in range(workload.streams)]
         for name in names:
             topic = cleanup.enter_context(filled_topic([b'{"id": 1}'], 1, "none"))
-            cleanup.enter_context(stream.created(connection, topic, "json", name=name))
+            cleanup.enter_context(stream.created(connection, topic, JSON_ORDERS, name=name))
         for name in names:
             stream.wait(connection, name)
         database.check_row_count(connection, workload.streams)

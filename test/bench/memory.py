@@ -79,7 +79,7 @@ def measure(workload: Workload, backlog_mb: int) -> Result:
     messages = _backlog(workload.dataset, backlog_mb * MEGABYTE)
     with filled_topic(messages, workload.partitions, workload.compression) as topic, database.connect() as connection:
         database.recreate_target(connection, workload.dataset.columns)
-        with stream.created(connection, topic, workload.dataset.format, start=False), ThreadPoolExecutor() as threads:
+        with stream.created(connection, topic, workload.dataset, start=False), ThreadPoolExecutor() as threads:
             done = threading.Event()
             peak = threads.submit(_peak_until, done)
             try:

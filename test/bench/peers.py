@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from . import stream
 from .database import Connection
+from .datasets import JSON_ORDERS, Dataset
 from .topics import Topic
 
 # With its default queue, kcat stops fetching for a second whenever psql falls behind.
@@ -17,6 +18,8 @@ class Peer:
     name: str
     load: Callable[[Connection, Topic], object]
     reads_source: bool = False
+    dataset: Dataset | None = None
+    """If it is not the workload's."""
 
 
 def _kcat_into_psql(name: str, *statements: str) -> Peer:
@@ -55,4 +58,10 @@ LOCAL_UPSERT = Peer(
     reads_source=True,
 )
 
-CLEAN_STREAM = Peer("no bad messages", lambda connection, topic: stream.load(connection, topic, "json"))
+
+def our_stream(name: str, dataset: Dataset, mode: str = "insert") -> Peer:
+    return Peer(name, lambda connection, topic: stream.load(connection, topic, dataset, mode), dataset=dataset)
+
+
+CLEAN_STREAM = our_stream("no bad messages", JSON_ORDERS)
+JSON_STREAM = our_stream("our JSON", JSON_ORDERS)

@@ -1,25 +1,35 @@
 """Loading with kafka_stream, on its default settings."""
 
+import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .database import Connection
+from .datasets import Dataset
 from .topics import Topic
+
+
+def _profile(connection: Connection, topic: Topic) -> str:
+    options = json.dumps({"schema_registry_url": os.environ["SCHEMA_REGISTRY_URL"]})
+    connection.execute("SELECT kafka_profile_create('bench', %s, %s, or_replace => true)", [topic.brokers, options])
+    return "bench"
 
 
 @contextmanager
 def created(
     connection: Connection,
     topic: Topic,
-    message_format: str,
+    dataset: Dataset,
     start: bool = True,
     mode: str = "insert",
     name: str = "bench",
 ) -> Iterator[None]:
+    brokers, profile = (None, _profile(connection, topic)) if dataset.has_schemas else (topic.brokers, None)
     connection.execute(
-        "SELECT kafka_stream_create(%s, topic => %s, target => 'target', brokers => %s,"
-        " format => %s, start => %s, mode => %s)",
-        [name, topic.name, topic.brokers, message_format, start, mode],
+        "SELECT kafka_stream_create(%s, topic => %s, target => 'target', brokers => %s, profile => %s,"
+        " format => %s, start => %s, mode => %s, options => %s)",
+        [name, topic.name, brokers, profile, dataset.format, start, mode, dataset.options],
     )
     try:
         yield
@@ -27,8 +37,8 @@ def created(
         connection.execute("SELECT kafka_stream_drop(%s)", [name])
 
 
-def load(connection: Connection, topic: Topic, message_format: str, mode: str = "insert") -> None:
-    with created(connection, topic, message_format, mode=mode):
+def load(connection: Connection, topic: Topic, dataset: Dataset, mode: str = "insert") -> None:
+    with created(connection, topic, dataset, mode=mode):
         wait(connection)
 
 

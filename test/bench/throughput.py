@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from . import database, stream
 from .datasets import Dataset
-from .peers import Peer
+from .peers import Peer, our_stream
 from .topics import Topic, filled_topic
 
 
@@ -23,8 +23,6 @@ class Workload:
     constraints: str = ""
     setup: tuple[str, ...] = ()
     """Runs before each load. The table `source` has the rows of the peer's dataset."""
-    peer_dataset: Dataset | None = None
-    """If it is not the stream's."""
 
 
 @dataclass(frozen=True)
@@ -59,19 +57,20 @@ class Runner(ExitStack):
 
     def _fill_source(self, dataset: Dataset) -> None:
         database.recreate_target(self._connection, dataset.columns)
-        stream.load(self._connection, self._topic_of(dataset), dataset.format)
+        stream.load(self._connection, self._topic_of(dataset), dataset)
         self._connection.execute("DROP TABLE IF EXISTS source")
         self._connection.execute("CREATE TABLE source AS TABLE target ORDER BY id")
         self._connection.execute("VACUUM (FREEZE, ANALYZE) source")
 
     def measure(self, workload: Workload) -> Result:
-        peer_dataset = workload.peer_dataset or workload.dataset
+        peer_dataset = workload.peer.dataset or workload.dataset
         if workload.peer.reads_source or workload.setup:
             self._fill_source(peer_dataset)
         result = Result(workload, self._rows, [], [])
-        ours = Peer("kafka_stream", lambda db, topic: stream.load(db, topic, workload.dataset.format, workload.mode))
+        ours = our_stream("kafka_stream", workload.dataset, workload.mode)
         turns = [(workload.peer, peer_dataset, result.peer_seconds), (ours, workload.dataset, result.stream_seconds)]
-        checksums: dict[Dataset, int] = {}
+        # Whatever their formats, two datasets must load the same rows unless one has bad messages.
+        checksums: dict[int, int] = {}
         for loader, dataset, seconds in turns * self._repeats:
             topic = self._topic_of(dataset)
             database.recreate_target(self._connection, dataset.columns + workload.constraints, workload.setup)
@@ -81,6 +80,6 @@ class Runner(ExitStack):
             print(f"{workload.name}: {loader.name} took {seconds[-1]:.2f} s", file=sys.stderr)
             database.check_row_count(self._connection, dataset.good_among(self._rows))
             checksum = database.checksum(self._connection)
-            if checksums.setdefault(dataset, checksum) != checksum:
+            if checksums.setdefault(dataset.bad_one_in, checksum) != checksum:
                 raise SystemExit(f"{loader.name} loaded other values than the run before it")
         return result

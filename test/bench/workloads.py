@@ -12,14 +12,13 @@ def _upsert(name: str, *setup: str) -> throughput.Workload:
 
 
 def _with_bad_messages(name: str, dataset: datasets.Dataset, constraints: str = "") -> throughput.Workload:
-    return throughput.Workload(
-        name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints, peer_dataset=datasets.JSON_ORDERS
-    )
+    return throughput.Workload(name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints)
 
 
 THROUGHPUT_WORKLOADS = [
     throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=1.5),
     throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=3),
+    throughput.Workload("avro", datasets.AVRO_ORDERS, peers.JSON_STREAM, target_ratio=1),
     _upsert("upsert-new"),
     _upsert("upsert-existing", "INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
     _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
