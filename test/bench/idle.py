@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import database, stream
-from .memory import private_bytes
 from .datasets import JSON_ORDERS
+from .memory import private_bytes
 from .topics import filled_topic
 
 
