@@ -74,6 +74,7 @@ class FloatConverter final : public TypeConverter {
     if (number.form == Decimal::Form::Finite) {
       const std::string_view text = number.unsigned_text;
       // A float's few digits are nearer to another double than the one that equals it.
+      // NOLINTNEXTLINE(bugprone-branch-clone): the two differ for a column of doubles.
       size = value.storage() == Storage::Float32 ? parse<float>(text, value) : parse<Float>(text, value);
     }
     return datum_of(number.negative ? -size : size);
