@@ -55,6 +55,12 @@ cached() {
     ) 8>"$directory.lock"
 }
 
+# download_jars NAME POM DIRECTORY
+download_jars() {
+    say "Downloading $1 with Maven into $3"
+    quietly mvn --batch-mode --file "$2" dependency:copy-dependencies -DoutputDirectory="$3" -DmarkersDirectory="$3"
+}
+
 # The project's own make, free of the goals and job server of a make that called this script.
 project_make() {
     MAKEFLAGS='' MAKELEVEL=0 make -C "$root" PG_CONFIG="$pg_config" ${CXX:+"CXX=$CXX"} "$@"

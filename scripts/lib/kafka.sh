@@ -5,9 +5,7 @@ kafka_jars=$cache/kafka-$(digest <"$root/scripts/kafka/pom.xml")
 java_options=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.net.preferIPv4Stack=true)
 
 kafka_download() {
-    say "Downloading Apache Kafka with Maven into $1"
-    quietly mvn --batch-mode --file "$root/scripts/kafka/pom.xml" dependency:copy-dependencies \
-        -DoutputDirectory="$1" -DmarkersDirectory="$1"
+    download_jars "Apache Kafka" "$root/scripts/kafka/pom.xml" "$1"
 }
 
 kafka_brokers() {
