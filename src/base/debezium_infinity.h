@@ -18,7 +18,11 @@ inline std::optional<Value> debezium_infinity(std::string_view count, TimeUnit u
                                                   : std::nullopt;
   };
   // The server's own two counts of days, moved from 2000 to 1970 with an overflow.
+  // Debezium 3.7 has another for infinity.
+  if (unit == TimeUnit::Days && count == "2146033979") return infinite_time(true);
   if (unit == TimeUnit::Days) return either("-2147472692", "-2147472691");
+  // In microseconds and nanoseconds, it gives the largest count that there is.
+  if (const auto extreme = either("9223372036854775807", "-9223372036854775808")) return extreme;
   // The JDBC driver's two counts, which Debezium divides by 1000 for some columns of milliseconds.
   const std::optional<Value> exact = either("9223372036825200000", "-9223372036832400000");
   return exact || unit != TimeUnit::Millis ? exact : either("9223372036825200", "-9223372036832400");

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/debezium_infinity.h"
+#include "format/connect_types.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -17,8 +18,9 @@ SchemalessReading::SchemalessReading(Oid type) {
   is_array_ = OidIsValid(element);
   switch (pg::call([&] { return getBaseType(is_array_ ? element : type); })) {
     case DATEOID: meaning_ = Meaning::Date; break;
-    case TIMESTAMPOID:
-    case TIMESTAMPTZOID: meaning_ = Meaning::Timestamp; break;
+    case TIMEOID: meaning_ = Meaning::Time; break;
+    case TIMESTAMPOID: meaning_ = Meaning::Timestamp; break;
+    case TIMESTAMPTZOID: meaning_ = Meaning::ZonedTimestamp; break;
     case JSONOID:
     case JSONBOID: meaning_ = Meaning::Json; break;
     default: break;
@@ -38,7 +40,11 @@ Value SchemalessReading::apply(const Value& value, TimeUnit unit, Arena& arena) 
   }
   // A document comes as a string of its text.
   if (meaning_ == Meaning::Json) return value.kind() == Kind::String ? Value::untyped(value.text()) : value;
-  if (value.kind() != Kind::Number) return value;
+  if (value.kind() == Kind::String && meaning_ != Meaning::ZonedTimestamp) {
+    static const ConnectType zoneless_text = find_connect_type("io.debezium.time.IsoTimestamp", {});
+    return apply_connect_type(zoneless_text, value, arena);
+  }
+  if (value.kind() != Kind::Number || meaning_ == Meaning::Time) return value;
   const bool counts_days = meaning_ == Meaning::Date && unit == TimeUnit::None;
   if (const auto endless = debezium_infinity(value.text(), counts_days ? TimeUnit::Days : unit))
     return *endless;

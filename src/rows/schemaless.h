@@ -24,7 +24,7 @@ class SchemalessReading {
   Value apply(const Value& value, TimeUnit unit, Arena& arena) const;
 
  private:
-  enum class Meaning : uint8_t { None, Date, Timestamp, Json };
+  enum class Meaning : uint8_t { None, Date, Time, Timestamp, ZonedTimestamp, Json };
 
   Meaning meaning_ = Meaning::None;
   bool is_array_ = false;

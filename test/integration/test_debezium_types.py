@@ -25,6 +25,7 @@ TYPED = [
     ("timestamp", time("NanoTimestamp"), 2000, "1970-01-01 00:00:00.000002"),
     ("timestamp", time("MicroTimestamp"), -9223372036832400000, "-infinity"),
     ("date", time("Date", "int32"), -2147472692, "infinity"),
+    ("date", time("Date", "int32"), 2146033979, "infinity"),
     ("time", time("MicroTime"), 86_400_000_000, "24:00:00"),
     ("time", time("NanoTime"), 3000, "00:00:00.000003"),
     ("timestamptz", time("ZonedTimestamp", "string"), "2024-01-02T03:04:05.6Z", "2024-01-02 12:04:05.6+09"),

@@ -27,7 +27,9 @@ INSERT = f"""
 CHANGES = """
     UPDATE source SET note = 'changed', price = -price WHERE id % 3 = 0;
     UPDATE source SET body = NULL, day = NULL, ratio = 1e-30 WHERE id % 7 = 0;
-    UPDATE source SET at_us = 'infinity', at_ms = '-infinity', at_zoned = 'infinity', weight = 'NaN' WHERE id = 4;
+    UPDATE source SET at_us = 'infinity', at_ms = '-infinity', at_zoned = 'infinity', day = 'infinity',
+        weight = 'NaN' WHERE id = 4;
+    UPDATE source SET day = '-infinity', at_zoned = '-infinity' WHERE id = 8;
     UPDATE source SET id = id + 1000 WHERE id % 5 = 0;
     UPDATE source SET note = 'moved, then changed' WHERE id > 1020;
     DELETE FROM source WHERE id % 4 = 1;
@@ -51,7 +53,7 @@ FLATTENED = {
 
 def differences(db):
     return db.rows("""
-        SELECT id, field.key, left(field.value::text, 60), left((to_jsonb(items) -> field.key)::text, 60)
+        SELECT id, field.key, left(field.value::text, 60) AS sent, left((to_jsonb(items) -> field.key)::text, 60)
         FROM source FULL JOIN items USING (id), jsonb_each(coalesce(to_jsonb(source), '{"id": null}')) field
         WHERE field.value IS DISTINCT FROM to_jsonb(items) -> field.key ORDER BY 1, 2""")
 
@@ -98,10 +100,10 @@ def test_the_copy_equals_the_source(server, db, kafka, new_stream, tmp_path, set
 
     with running_connect(tmp_path, [connector]) as log:
         try:
-            eventually(settled, lambda left: len(stream.ids()) == 20 and not left, timeout=300)
+            eventually(settled, lambda left: len(stream.ids()) == 20 and not left, timeout=120)
             db.execute(INSERT, 21, 40)
             db.execute(CHANGES)
-            eventually(settled, lambda left: not left, timeout=90)
+            eventually(settled, lambda left: not left, timeout=30)
         finally:
             print(log.read_text()[-3000:])
     stream.wait()
