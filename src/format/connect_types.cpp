@@ -51,8 +51,14 @@ Value zoneless_text(const Value& value, int32_t /*parameter*/, Arena& arena) {
   if (value.kind() != Kind::String) return value;
   std::string_view text = value.text();
   if (text.ends_with('Z')) text.remove_suffix(1);
-  if (text == "-5877611-06-21" || text.starts_with("+294247-01-10T04:00:25.2")) return infinite_time(true);
-  if (text == "-5877611-06-22" || text.starts_with("-290308-12-21T19:59:27.6")) return infinite_time(false);
+  // The counts that stand for the infinities, spelt as if they were days, microseconds or milliseconds.
+  for (const std::string_view start :
+       {"-5877611-06-21", "+5877611-06-21", "+294247-01-10T04:00", "+292278994-08-1"}) {
+    if (text.starts_with(start)) return infinite_time(true);
+  }
+  for (const std::string_view start : {"-5877611-06-22", "-290308-12-21T19:59", "-292275055-05-1"}) {
+    if (text.starts_with(start)) return infinite_time(false);
+  }
   return with_server_year(text, arena);
 }
 
