@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer, decimal_to_protobuf
 from confluent_kafka.serialization import MessageField, SerializationContext
+from proto_files import ProtoFiles
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,26 @@ def _avro_orders() -> Iterator[bytes]:
         yield serialize(dict(zip(types, values, strict=True)), context)
 
 
+def _protobuf_orders() -> Iterator[bytes]:
+    source = """syntax = "proto3"; import "google/protobuf/timestamp.proto"; import "confluent/type/decimal.proto";
+        message Order {
+          int32 id = 1; string city = 2; confluent.type.Decimal amount = 3; bool paid = 4;
+          google.protobuf.Timestamp placed_at = 5;
+          google.protobuf.Timestamp paid_at = 6;
+          google.protobuf.Timestamp shipped_at = 7;
+        }"""
+    message_type = ProtoFiles({"order.proto": source})["Order"]
+    serialize = ProtobufSerializer(message_type, registry_client())
+    context = SerializationContext("bench-protobuf", MessageField.VALUE)
+    for order in _orders():
+        message = message_type(id=order.id, city=order.city, paid=order.paid == "true")
+        message.amount.ParseFromString(decimal_to_protobuf(Decimal(order.amount), 2).SerializeToString())
+        message.placed_at.FromSeconds(order.placed_s)
+        message.paid_at.FromMilliseconds(order.paid_ms)
+        message.shipped_at.FromMicroseconds(order.shipped_us)
+        yield serialize(message, context)
+
+
 def _repetitive_logs() -> Iterator[bytes]:
     """Shrinks a thousandfold, so a fetch that looks small on the wire is huge in memory."""
     trace = json.dumps("at Retry.again(Retry.java:17) " * 340)
@@ -126,6 +148,7 @@ def _spoilt_orders(spoil: Callable[[Order], Order]) -> Dataset:
 CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
 JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
 AVRO_ORDERS = Dataset("avro", ORDER_COLUMNS, _avro_orders, has_schemas=True)
+PROTOBUF_ORDERS = Dataset("protobuf", ORDER_COLUMNS, _protobuf_orders, has_schemas=True)
 UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"'))
 NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
 REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))

@@ -19,6 +19,7 @@ THROUGHPUT_WORKLOADS = [
     throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=1.5),
     throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=3),
     throughput.Workload("avro", datasets.AVRO_ORDERS, peers.JSON_STREAM, target_ratio=1),
+    throughput.Workload("protobuf", datasets.PROTOBUF_ORDERS, peers.JSON_STREAM, target_ratio=0.7),
     _upsert("upsert-new"),
     _upsert("upsert-existing", "INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
     _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
