@@ -28,7 +28,7 @@ SELECT * FROM kafka_decode_text(NULL::note, '{"id": 1, "deep": ' || repeat('[', 
 -- Other formats
 SELECT * FROM kafka_decode_text(NULL::note, '1,Beijing');
 SELECT * FROM kafka_decode(NULL::note, '\xfffe7b007d00');
-SELECT * FROM kafka_decode(NULL::note, '\x00000000017b7d');
+SELECT * FROM kafka_decode(NULL::note, '\x000000000102');
 
 -- A message's rows are all or none
 SELECT * FROM kafka_decode_text(NULL::note, '[{"id": 1}, {"id": "two"}]');

@@ -1,5 +1,6 @@
 // The functions behind the status views. Anyone can call them, so they check who is asking.
 
+#include "base/json_output.h"
 #include "format/json.h"
 #include "pg/function_call.h"
 #include "pg/privileges.h"

@@ -91,7 +91,7 @@ constexpr std::array declarations{
     OPTION(key_format,
            choose<KeyFormat>(given, {"json", "csv", "text", "raw", "int", "long", "avro", "protobuf"})),
     OPTION(unwrap, given.boolean()),
-    OPTION(avro_schema, given.text()),
+    OPTION(avro_schema, given.json()),
 
     OPTION(delimiter, given.character()),
     OPTION(quote, given.character()),

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "base/json_output.h"
+
 namespace kafka_stream {
 namespace {
 
@@ -35,6 +37,13 @@ std::string Setting::text() const {
   if (value_.kind() == Kind::Boolean) return value_.truth() ? "true" : "false";
   if (value_.kind() != Kind::String && value_.kind() != Kind::Number) throw invalid("a single value");
   return std::string(value_.text());
+}
+
+std::string Setting::json() const {
+  if (value_.kind() == Kind::String) return text();
+  std::string json;
+  append_json(value_, json);
+  return json;
 }
 
 char Setting::character() const {

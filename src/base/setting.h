@@ -17,6 +17,8 @@ class Setting {
   Setting(std::string label, const Value& value) : label_(std::move(label)), value_(value) {}
 
   std::string text() const;
+  // An object or array, or a string that holds its text.
+  std::string json() const;
   char character() const;
   bool boolean() const;
   int64_t integer(int64_t least, int64_t most) const;

@@ -4,9 +4,9 @@
 #include <set>
 #include <tuple>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "catalog/query.h"
-#include "format/json.h"
 #include "pg/encoding.h"
 
 namespace kafka_stream::catalog {

@@ -1,6 +1,6 @@
 #include "convert/target.h"
 
-#include "format/json.h"
+#include "base/json_output.h"
 #include "pg/encoding.h"
 
 extern "C" {

@@ -141,11 +141,14 @@ Int128 to_micros(const Decimal& count, TimeUnit unit, Rounding rounding) {
 
 std::optional<int64_t> read_usual_epoch(const Value& value, const Target& target) {
   const TimeUnit unit = value.unit() != TimeUnit::None ? value.unit() : target.rules.unit;
-  if (value.kind() != Kind::Number || value.logical() > Logical::Instant || unit < TimeUnit::Seconds ||
-      unit > TimeUnit::Micros) {
+  if (value.kind() != Kind::Number || value.logical() > Logical::Instant || unit < TimeUnit::Seconds)
     return std::nullopt;
+  int64_t count = parse_integer<int64_t>(value.text()).value_or(0);
+  if (unit == TimeUnit::Nanos) {
+    if (count % nanos_per_micro != 0) return std::nullopt;
+    count /= nanos_per_micro;
   }
-  const Int128 micros = Int128{parse_integer<int64_t>(value.text()).value_or(0)} * micros_in(unit);
+  const Int128 micros = Int128{count} * micros_in(unit);
   if (micros < first_day * USECS_PER_DAY || micros >= end_day * USECS_PER_DAY) return std::nullopt;
   return static_cast<int64_t>(micros) + unix_epoch;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/json_output.h"
 #include "base/time_text.h"
 #include "format/json.h"
 #include "pg/encoding.h"

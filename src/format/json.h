@@ -16,7 +16,4 @@ Value parse_json(std::string_view text, Arena& arena);
 // whitespace, and lies in an Arena. The result points into it.
 std::span<const Value> parse_json_objects(std::string_view text, Arena& arena);
 
-// Compact JSON. Numbers keep their digits unless they are times, which become ISO 8601; Bytes become base64.
-void append_json(const Value& value, std::string& out);
-
 }  // namespace kafka_stream

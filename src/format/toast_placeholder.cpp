@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json_output.h"
 #include "base/text.h"
-#include "format/json.h"
 
 namespace kafka_stream {
 namespace {

@@ -1,9 +1,9 @@
 #include "rows/metadata.h"
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
 
+#include "base/number_value.h"
 #include "base/text.h"
 #include "pg/guard.h"
 
@@ -14,12 +14,6 @@ extern "C" {
 
 namespace kafka_stream {
 namespace {
-
-Value number(int64_t integer, Arena& arena) {
-  constexpr size_t longest = 20;
-  char* digits = arena.allocate(longest);
-  return Value::number({digits, std::to_chars(digits, digits + longest, integer).ptr});
-}
 
 Value all_headers(const Message& message, Arena& arena) {
   auto* fields = arena.allocate_array<Field>(message.headers.size());
@@ -139,11 +133,13 @@ std::optional<Value> Metadata::value_of(const Output& output, const Message& mes
     case Origin::Key: return from_key(output, message, arena);
     case Origin::Value: return from_value(output.reading, message, records, arena);
     case Origin::Topic: return is_literal ? Value() : Value::string(message.topic);
-    case Origin::Partition: return is_literal ? Value() : number(message.partition, arena);
-    case Origin::Offset: return is_literal ? Value() : number(message.offset, arena);
+    case Origin::Partition: return is_literal ? Value() : integer_value(message.partition, arena);
+    case Origin::Offset: return is_literal ? Value() : integer_value(message.offset, arena);
     case Origin::Timestamp:
       if (!message.timestamp_ms) return Value();
-      return number(*message.timestamp_ms, arena).as(Logical::Instant, TimeUnit::Millis);
+      if (output.reading == Reading::Text || output.reading == Reading::Json)
+        return integer_value(*message.timestamp_ms, arena);
+      return integer_value(*message.timestamp_ms, arena).as(Logical::Instant, TimeUnit::Millis);
     case Origin::Headers: {
       if (path.empty()) return all_headers(message, arena);
       // The last of a name counts, as in Kafka's own clients.

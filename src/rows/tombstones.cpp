@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/json_output.h"
 #include "base/text.h"
-#include "format/json.h"
 
 namespace kafka_stream {
 namespace {

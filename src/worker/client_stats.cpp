@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json_output.h"
 #include "format/json.h"
 
 namespace kafka_stream::worker {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -134,6 +134,58 @@ def _protobuf_orders() -> Iterator[bytes]:
         yield serialize(message, context)
 
 
+def _change_events() -> Iterator[dict[str, Any]]:
+    """As Debezium's PostgreSQL connector writes inserts, with decimal.handling.mode=string."""
+    for order in _orders():
+        times = {"ts_ms": order.paid_ms, "ts_us": order.paid_ms * 1000, "ts_ns": order.paid_ms * 1_000_000}
+        lsn = 24_000_000 + order.id * 184
+        after = {
+            "id": order.id,
+            "city": order.city,
+            "amount": order.amount,
+            "paid": order.paid == "true",
+            "placed_at": _iso_time(order.placed_s * 1_000_000, "microseconds").replace("+00:00", "Z"),
+            "paid_at": _iso_time(order.paid_ms * 1000, "microseconds").replace("+00:00", "Z"),
+            "shipped_at": _iso_time(order.shipped_us, "microseconds").replace("+00:00", "Z"),
+        }
+        source = {
+            "version": "3.7.1.Final",
+            "connector": "postgresql",
+            "name": "shop",
+            "snapshot": "false",
+            "db": "shop",
+            "sequence": f'["{lsn - 184}","{lsn}"]',
+            "schema": "public",
+            "table": "orders",
+            "txId": 700 + order.id,
+            "lsn": lsn,
+            "xmin": None,
+            **times,
+        }
+        yield {"before": None, "after": after, "source": source, "transaction": None, "op": "c", **times}
+
+
+def _json_change_events() -> Iterator[bytes]:
+    for event in _change_events():
+        yield json.dumps(event, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def _avro_change_events() -> Iterator[bytes]:
+    def type_of(name: str, example: Any) -> Any:
+        if isinstance(example, dict):
+            fields = [{"name": key, "type": type_of(key, example[key])} for key in example]
+            return {"type": "record", "name": name, "fields": fields}
+        if name.endswith("_at"):
+            return ["null", {"type": "string", "connect.name": "io.debezium.time.ZonedTimestamp"}]
+        return ["null", {bool: "boolean", str: "string"}.get(type(example), "long")]
+
+    schema = type_of("Envelope", next(_change_events()))
+    serialize = AvroSerializer(registry_client(), json.dumps(schema))
+    context = SerializationContext("bench-debezium", MessageField.VALUE)
+    for event in _change_events():
+        yield serialize(event, context)
+
+
 def _repetitive_logs() -> Iterator[bytes]:
     """Shrinks a thousandfold, so a fetch that looks small on the wire is huge in memory."""
     trace = json.dumps("at Retry.again(Retry.java:17) " * 340)
@@ -149,6 +201,9 @@ CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
 JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
 AVRO_ORDERS = Dataset("avro", ORDER_COLUMNS, _avro_orders, has_schemas=True)
 PROTOBUF_ORDERS = Dataset("protobuf", ORDER_COLUMNS, _protobuf_orders, has_schemas=True)
+ENVELOPE = '{"envelope": "debezium"}'
+JSON_CHANGES = Dataset("json", ORDER_COLUMNS, _json_change_events, options=ENVELOPE)
+AVRO_CHANGES = Dataset("avro", ORDER_COLUMNS, _avro_change_events, options=ENVELOPE, has_schemas=True)
 UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"'))
 NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
 REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))

@@ -65,3 +65,4 @@ def our_stream(name: str, dataset: Dataset, mode: str = "insert") -> Peer:
 
 CLEAN_STREAM = our_stream("no bad messages", JSON_ORDERS)
 JSON_STREAM = our_stream("our JSON", JSON_ORDERS)
+JSON_UPSERT_STREAM = our_stream("our upsert", JSON_ORDERS, "upsert")

@@ -11,6 +11,10 @@ def _upsert(name: str, *setup: str) -> throughput.Workload:
     )
 
 
+def _changes(name: str, dataset: datasets.Dataset) -> throughput.Workload:
+    return throughput.Workload(name, dataset, peers.JSON_UPSERT_STREAM, 0.7, mode="upsert", constraints=PRIMARY_KEY)
+
+
 def _with_bad_messages(name: str, dataset: datasets.Dataset, constraints: str = "") -> throughput.Workload:
     return throughput.Workload(name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints)
 
@@ -22,6 +26,8 @@ THROUGHPUT_WORKLOADS = [
     throughput.Workload("protobuf", datasets.PROTOBUF_ORDERS, peers.JSON_STREAM, target_ratio=0.7),
     _upsert("upsert-new"),
     _upsert("upsert-existing", "INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
+    _changes("debezium-json", datasets.JSON_CHANGES),
+    _changes("debezium-avro", datasets.AVRO_CHANGES),
     _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
     _with_bad_messages("bad-check", datasets.NEGATIVE_AMOUNTS, ", CHECK (amount >= 0)"),
     _with_bad_messages("bad-unique", datasets.REPEATED_ORDERS, PRIMARY_KEY),

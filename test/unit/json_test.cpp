@@ -98,7 +98,7 @@ TEST(JsonMessage, ErrorsSayWhatAndWhere) {
   EXPECT_FAILS_WITH(records(R"("{\"a\":1,\"b\":2}")"), "twice");
   EXPECT_FAILS_WITH(records("\xFF\xFE{\0}\0"s), "UTF-16");
   EXPECT_FAILS_WITH(records("\0{\0\"\0a"s), "UTF-16");
-  EXPECT_FAILS_WITH(records("\0\0\0\0\1{}"s), "Confluent");
+  EXPECT_FAILS_WITH(records("\0\0\0\0\1\2\4ab"s), "Confluent");
 }
 
 TEST(JsonMessage, HasLimits) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/json_output.h"
 #include "format/decoder.h"
 #include "format/json.h"
 

@@ -1,9 +1,10 @@
+#include "base/json_output.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "base/time_text.h"
-#include "format/json.h"
 
 namespace kafka_stream {
 namespace {
