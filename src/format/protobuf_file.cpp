@@ -69,6 +69,8 @@ std::string prepare_source(std::string_view source) {
   int line = 0;
   int open_braces = 0;
   bool is_proto3 = false;
+  bool follows_label = false;
+  constexpr std::string_view required = "required";
   for (int count = 0; tokens.tokenizer.Next(); ++count) {
     const pb::io::Tokenizer::Token& token = tokens.tokenizer.current();
     std::string_view text = token.text;
@@ -84,8 +86,11 @@ std::string prepare_source(std::string_view source) {
     if (text == "map_entry" && previous == "option") text = "(map_entry)";
     // The parser names a oneof for each optional field, in cubic time if their names repeat. This label has
     // no other use in proto3, and settle() changes it back.
-    if (is_proto3 && text == "optional" && (previous == ";" || previous == "{" || previous == "}"))
-      text = "required";
+    // Before an equals sign it was no label, but an enum's symbol.
+    if (follows_label && text == "=") prepared.replace(prepared.rfind(required), required.size(), "optional");
+    follows_label =
+        is_proto3 && text == "optional" && (previous == ";" || previous == "{" || previous == "}");
+    if (follows_label) text = required;
     prepared.append(static_cast<size_t>(token.line - line), '\n').append(text).append(1, ' ');
     line = token.line;
     previous = token.text;
