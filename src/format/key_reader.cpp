@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/avro_schema.h"
 #include "format/decoder.h"
 #include "format/json.h"
 
@@ -35,8 +36,22 @@ Error looks_binary(size_t size) {
   const std::string_view format = size == sizeof(int32_t) ? "int" : "long";
   return Error(sqlstate::data_exception,
                concat("the key looks like a binary ", format, ", and not like text"))
-      .with_hint(concat(R"(Set the option "key_format" to ")", format,
-                        R"(", or else to "text" with the right "encoding".)"));
+      .with_hint(
+          concat(R"(Set the option "key_format" to ")", format,
+                 R"(", or else to "text" with the right "encoding", or to "json" if it has a schema id.)"));
+}
+
+// A Java long from 2^24 up seems to name a schema. Reading it as a bare datum allows no bytes to be left
+// over.
+void check_exact_fit(const Schema& schema, const Frame& frame, Arena& arena) {
+  const auto* avro = dynamic_cast<const AvroSchema*>(&schema);
+  if (avro == nullptr || avro->root().type == AvroType::Bytes) return;
+  try {
+    avro->read(frame.datum, {}, arena);
+  } catch (Error& error) {
+    error.hint = R"(Set the option "key_format" to "long" if the key is Java's, or else to "avro".)";
+    throw;
+  }
 }
 
 // JSON with a schema id needs no registry.
@@ -91,8 +106,12 @@ bool KeyReader::has_schema(const Message& message, Arena& arena) {
 
 Value KeyReader::read_framed(const Frame& frame, const Message& message, Arena& arena) {
   if (framed_) {
-    if (const Schema* schema = framed_->schema_of(frame, message))
+    if (const Schema* schema = framed_->schema_of(frame, message)) {
+      const bool could_be_long =
+          !options_.key_format && !frame.rest_of_header && message.key.value_or("").size() == sizeof(int64_t);
+      if (could_be_long) check_exact_fit(*schema, frame, arena);
       return framed_->read(*schema, frame, arena);
+    }
   }
   return parse_json(frame.datum, arena);
 }

@@ -129,6 +129,12 @@ std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& s
     return narrow;
   }();
   if (reply.denies_schema()) return std::nullopt;
+  if (!id.guid.empty() && reply.status() == 404) {
+    // Many registries have no GUIDs, and any stray message that starts with the byte 1 seems to name one.
+    check();
+    // Again, as the first answer may have been the last of an outage.
+    if (request(path).status() == 404) return std::nullopt;
+  }
   if (!reply.has_schema()) throw failure(reply);
 
   SchemaText schema;

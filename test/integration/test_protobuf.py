@@ -72,7 +72,7 @@ def test_scalars_and_collections_reach_typed_columns(db, serialize, decode):
 
 
 def test_an_enums_symbols_may_be_spelled_like_labels(registry, decode):
-    source = PROTO3 + """enum Need { optional = 0; required = 1; } enum Wish { none = 0; }
+    source = """syntax = "proto3"; enum Need { optional = 0; required = 1; } enum Wish { none = 0; }
         message M { Need first = 1; Need second = 2; optional Wish third = 3; }"""
     value = framed(registry.register("labels", source, "PROTOBUF"), b"\0\x10\x01")
     assert decode("first text, second text, third text", value) == ("optional", "required", None)

@@ -191,6 +191,26 @@ def test_each_context_has_its_own_ids(db, registry, avro_stream):
     assert (plain.ids(), by_url.ids(), by_subject.ids()) == ([1], [2], [2])
 
 
+def test_a_stray_guid_does_not_stall_a_stream_whose_registry_has_none(db, registry, avro_stream, decode):
+    registry.server.store.has_guids = False
+    stray = b"\x01" + b"no schema id at all"
+    stream = avro_stream()
+    stream.load([stray, item(1)], timestamp=seconds_ago(3600))
+    assert (stream.ids(), [letter.sqlstate for letter in stream.dead_letters()]) == ([1], ["42704"])
+    with registry.answering(404, "<html>Not found</html>"), raises("HTTP status 404", "08006"):
+        decode(stray, "items")
+
+
+def test_a_java_long_is_not_taken_for_a_key_with_a_schema(db, registry, new_stream):
+    schema_id = registry.register("keys", '"long"')
+    stream = new_stream("id int, k bigint", format="avro", mapping={"k": "@key"}, profile=registry.profile(db))
+    value = item(1, registry.register("items", ITEM))
+    stream.load([value], key=framed(schema_id, b"\x80\x80\x01"))
+    stream.load([value], key=(20_000_000).to_bytes(8, "big"))
+    assert (schema_id, db.column("SELECT k FROM items")) == (1, [8192])
+    assert "key_format" in stream.dead_letters()[0].error
+
+
 def test_a_guid_in_a_header(registry, avro_stream):
     stream = avro_stream()
     guid = uuid.UUID(registry.client.get_latest_version("items").guid)

@@ -29,7 +29,7 @@ def answer(store: Store, method: str, target: str, request: Json) -> object:
             return ["AVRO", "JSON", "PROTOBUF"]
         case ["GET", "schemas", "ids", number] if number.removeprefix("-").isdecimal():
             return store.by_id(int(number), qualified(query.get("subject", ""), context)).describe()
-        case ["GET", "schemas", "guids", guid]:
+        case ["GET", "schemas", "guids", guid] if store.has_guids:
             return store.by_guid(guid).describe()
         case ["GET", "subjects"]:
             return store.subjects(context)

@@ -57,6 +57,8 @@ class Store:
     versions: list[Version] = field(default_factory=list)
     # Subjects that refuse any new version as incompatible.
     incompatible: set[str] = field(default_factory=set)
+    # Confluent's has them from version 8.
+    has_guids: bool = True
 
     def subjects(self, context: str) -> list[str]:
         live = {version.subject for version in self.versions if not version.is_deleted}
