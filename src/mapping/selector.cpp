@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "format/decoder.h"
+#include "format/json.h"
 #include "mapping/field_matcher.h"
 
 namespace kafka_stream {
@@ -147,9 +148,19 @@ void Selector::visit(Node& node, const Value* value, Arena& arena) {
   } else {
     for (const size_t output : node.outputs) results_[output] = *value;
   }
-  if (!node.by_slot.empty()) visit_names(node, *value, arena);
-  if (!node.by_position.empty()) visit_positions(node, *value, arena);
-  if (node.each) visit_each(node, *value, arena);
+  if (node.by_slot.empty() && node.by_position.empty() && !node.each) return;
+  const Value whole = &node != root_.get() && is_document(*value) ? parse_json(value->text(), arena) : *value;
+  if (!node.by_slot.empty()) visit_names(node, whole, arena);
+  if (!node.by_position.empty()) visit_positions(node, whole, arena);
+  if (node.each) visit_each(node, whole, arena);
+}
+
+// Debezium sends a JSON column as a string. Outside CSV, only that type makes a field Untyped.
+bool Selector::is_document(const Value& value) const {
+  if (positional_ || value.kind() != Kind::String) return false;
+  if (value.logical() != Logical::Untyped && !opens_any_string_) return false;
+  const std::string_view text = trim(value.text());
+  return text.starts_with('{') || text.starts_with('[');
 }
 
 void Selector::visit_missing(const Node& node, const Value* null) {

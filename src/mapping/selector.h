@@ -38,6 +38,8 @@ class Selector {
   void list_rest(const Value& record, Arena& arena, std::set<std::string>& names);
 
   void forget_last_record();
+  // Whether paths go on into the JSON in a string, though no schema says that it is a document.
+  void set_opens_any_string(bool opens) { opens_any_string_ = opens; }
 
  private:
   struct Node;
@@ -46,6 +48,7 @@ class Selector {
   size_t add_output(std::string_view column);
   void visit(Node& node, const Value* value, Arena& arena);
   void visit_missing(const Node& node, const Value* null);
+  bool is_document(const Value& value) const;
   void visit_names(Node& node, const Value& value, Arena& arena);
   void visit_positions(Node& node, const Value& value, Arena& arena);
   void visit_each(Node& node, const Value& value, Arena& arena);
@@ -53,6 +56,7 @@ class Selector {
   Value rest_of(const Node& node, const Value& record, Arena& arena, Listing* listing);
 
   bool positional_;
+  bool opens_any_string_ = false;
   std::unique_ptr<Node> root_;
   std::vector<std::string> columns_;
   std::vector<std::optional<Value>> results_;

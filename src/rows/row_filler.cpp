@@ -50,7 +50,7 @@ RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSourc
     column.index = i;
     if (spec.options.envelope != Envelope::None &&
         (!target.takes_from_metadata() || (target.has_source(Origin::Key) && !target.source.path.empty()))) {
-      column.schemaless = SchemalessReading(target.type);
+      column.schemaless = SchemalessReading(target.type, target.typmod);
     }
     if (target.generated || target.feed == Target::Feed::Expression) {
       column.input = Input::Computed;
@@ -117,6 +117,7 @@ Row RowFiller::allocate_row(RowBatch& batch) const {
 }
 
 Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
+  selector_.set_opens_any_string(is_schemaless_);
   if (selector_.select(record, scratch) && !keeps_every_field_) {
     selector_.list_rest(record, scratch, batch.unmapped_fields);
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/debezium_infinity.h"
+#include "convert/binary.h"
 #include "format/connect_types.h"
 #include "pg/guard.h"
 
@@ -13,16 +14,17 @@ extern "C" {
 
 namespace kafka_stream {
 
-SchemalessReading::SchemalessReading(Oid type) {
+SchemalessReading::SchemalessReading(Oid type, int32_t typmod) : typmod_(typmod) {
   const Oid element = pg::call([&] { return get_base_element_type(type); });
   is_array_ = OidIsValid(element);
-  switch (pg::call([&] { return getBaseType(is_array_ ? element : type); })) {
+  switch (pg::call([&] { return getBaseTypeAndTypmod(is_array_ ? element : type, &typmod_); })) {
     case DATEOID: meaning_ = Meaning::Date; break;
     case TIMEOID: meaning_ = Meaning::Time; break;
     case TIMESTAMPOID: meaning_ = Meaning::Timestamp; break;
     case TIMESTAMPTZOID: meaning_ = Meaning::ZonedTimestamp; break;
     case JSONOID:
     case JSONBOID: meaning_ = Meaning::Json; break;
+    case BITOID: meaning_ = typmod_ > 0 ? Meaning::Bits : Meaning::None; break;
     default: break;
   }
 }
@@ -38,17 +40,34 @@ Value SchemalessReading::apply(const Value& value, TimeUnit unit, Arena& arena) 
       std::construct_at(read + i, of_item.apply(items[i], unit, arena));
     return Value::array({read, items.size()});
   }
-  // A document comes as a string of its text.
-  if (meaning_ == Meaning::Json) return value.kind() == Kind::String ? Value::untyped(value.text()) : value;
-  if (value.kind() == Kind::String && meaning_ != Meaning::ZonedTimestamp) {
-    static const ConnectType zoneless_text = find_connect_type("io.debezium.time.IsoTimestamp", {});
-    return apply_connect_type(zoneless_text, value, arena);
-  }
-  if (value.kind() != Kind::Number || meaning_ == Meaning::Time) return value;
+  if (value.kind() == Kind::String) return read_text(value, arena);
+  const bool is_on_calendar =
+      meaning_ == Meaning::Date || meaning_ == Meaning::Timestamp || meaning_ == Meaning::ZonedTimestamp;
+  if (value.kind() != Kind::Number || !is_on_calendar) return value;
   const bool counts_days = meaning_ == Meaning::Date && unit == TimeUnit::None;
   if (const auto endless = debezium_infinity(value.text(), counts_days ? TimeUnit::Days : unit))
     return *endless;
   return value.as(Logical::LocalTimestamp);
+}
+
+Value SchemalessReading::read_text(const Value& value, Arena& arena) const {
+  // A document comes as a string of its text.
+  if (meaning_ == Meaning::Json) return Value::untyped(value.text());
+  if (meaning_ == Meaning::Bits) return read_bits(value, arena);
+  static const ConnectType zoned = find_connect_type("io.debezium.time.ZonedTimestamp", {});
+  static const ConnectType zoneless = find_connect_type("io.debezium.time.IsoTimestamp", {});
+  return apply_connect_type(meaning_ == Meaning::ZonedTimestamp ? zoned : zoneless, value, arena);
+}
+
+Value SchemalessReading::read_bits(const Value& value, Arena& arena) const {
+  const std::string_view text = value.text();
+  // No base64 for that many bits is both this long and free of padding.
+  if (text.size() == static_cast<size_t>(typmod_) && text.find('=') == std::string_view::npos) return value;
+  const auto bytes = text.empty() ? std::optional(text) : convert::decode_base64(text, arena);
+  if (!bytes) return value;
+  ConnectType bits = find_connect_type("io.debezium.data.Bits", {});
+  bits.parameter = typmod_;
+  return apply_connect_type(bits, Value::bytes(*bytes), arena);
 }
 
 }  // namespace kafka_stream

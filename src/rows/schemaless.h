@@ -18,16 +18,20 @@ inline bool is_schemaless(const StreamSpec& spec, const Value& record) {
 class SchemalessReading {
  public:
   SchemalessReading() = default;
-  explicit SchemalessReading(Oid type);
+  SchemalessReading(Oid type, int32_t typmod);
 
   // `unit` is the column's.
   Value apply(const Value& value, TimeUnit unit, Arena& arena) const;
 
  private:
-  enum class Meaning : uint8_t { None, Date, Time, Timestamp, ZonedTimestamp, Json };
+  enum class Meaning : uint8_t { None, Date, Time, Timestamp, ZonedTimestamp, Json, Bits };
+
+  Value read_text(const Value& value, Arena& arena) const;
+  Value read_bits(const Value& value, Arena& arena) const;
 
   Meaning meaning_ = Meaning::None;
   bool is_array_ = false;
+  int32_t typmod_ = -1;
 };
 
 }  // namespace kafka_stream

@@ -3,6 +3,7 @@
 import base64
 import json
 
+import pytest
 from harness.debezium import ENVELOPE, event, struct, wrapped
 
 CONNECT = "org.apache.kafka.connect.data."
@@ -55,6 +56,12 @@ SCHEMALESS = [
     ("timestamp[]", {"unit": "ms"}, [1, 9223372036825200000], '{"1970-01-01 00:00:00.001",infinity}'),
     ("timestamp", {}, -9223372036832400000, "-infinity"),
     ("timestamptz", {}, "2024-01-02T03:04:05Z", "2024-01-02 12:04:05+09"),
+    ("timestamptz", {}, "+20000-01-01T00:00:00.000000Z", "20000-01-01 09:00:00+09"),
+    ("timestamptz", {}, "-0043-03-15T10:00:00.000000Z", "0044-03-15 19:18:59+09:18:59 BC"),
+    ("bit(10)", {}, "AQI=", "1000000001"),
+    ("bit(4)", {}, "Aw==", "0011"),
+    ("bit(4)", {}, "0101", "0101"),
+    ("bit(4)", {}, "", "0000"),
     ("date", {"unit": "days"}, 1, "1970-01-02"),
     ("time", {"unit": "us"}, 1_500_000, "00:00:01.5"),
     ("jsonb", {}, '{"a":[1]}', '{"a": [1]}'),
@@ -85,6 +92,17 @@ def test_events_without_a_schema(db):
     types, entries, values, expected = zip(*SCHEMALESS, strict=True)
     events = [event("c", numbered(values)), event("d", before=numbered(values))]
     assert decoded(db, types, events, numbered(entries), ENVELOPE) == [list(expected)]
+
+
+@pytest.mark.parametrize("has_schema", [True, False])
+def test_a_path_goes_on_into_a_json_column(db, has_schema):
+    message = event("c", {"doc": '{"a": 1.50, "b": [{"c": 2}, {"c": 3}]}', "list": "[4]", "word": '"a"'})
+    if has_schema:
+        document = {"type": "string", "name": "io.debezium.data.Json"}
+        message = wrapped(struct(after=struct(doc=document, list=document, word=document)), message)
+    mapping = numbered(["$.doc.a", "$.doc.b[*].c", "$.list[0]", "$.word.a", "$.list"])
+    types = ["numeric", "int[]", "int", "text", "text"]
+    assert decoded(db, types, message, mapping, ENVELOPE) == [["1.50", "{2,3}", "4", None, "[4]"]]
 
 
 def test_a_plain_number_with_a_schema_is_an_instant(db):

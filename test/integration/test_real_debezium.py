@@ -21,7 +21,8 @@ INSERT = f"""
         (n - 20) * 1234.567, (n - 20) / 7.0, n / 3.0, n / 3.0, 9007199254740993 * n, n %% 2 = 0, md5(n::text)::uuid,
         date '1969-12-20' + n, timestamp '1969-12-31 23:59:50.001' + n * interval '1 s',
         timestamp '2024-03-31 02:30:00.000001' - n * interval '1000 days',
-        timestamptz '2024-10-27 00:30:00.123456+00' + n * interval '10 min', time '23:00:00.000001' + n * interval '1 min',
+        timestamptz '2024-10-27 00:30:00.123456+00' + n * interval '10 min',
+        time '23:00:00.000001' + n * interval '1 min',
         timetz '10:00:00.5+00', n * interval '1 hour 0.000001 s', n::bit(10), inet '10.0.0.0' + n, ARRAY[-1.25, n, NULL]
     FROM generate_series(%s, %s) n"""
 CHANGES = """
@@ -60,16 +61,20 @@ def differences(db):
 
 @pytest.mark.parametrize(
     ("settings", "identity", "partitions"),
-    [({}, "DEFAULT", 1), ({}, "FULL", 3), (FLATTENED, "FULL", 1), (SCHEMALESS, "DEFAULT", 1)],
-    ids=["defaults", "full-identity", "flattened", "schemaless"],
+    [
+        ({}, "DEFAULT", 1),
+        ({}, "FULL", 3),
+        (FLATTENED, "FULL", 1),
+        (FLATTENED, "DEFAULT", 1),
+        (SCHEMALESS, "DEFAULT", 1),
+    ],
+    ids=["defaults", "full-identity", "flattened", "flattened-placeholders", "schemaless"],
 )
 def test_the_copy_equals_the_source(server, db, kafka, new_stream, tmp_path, settings, identity, partitions):
     server.configure("wal_level", "logical")
     password = uuid.uuid4().hex
     user = server.role(f"LOGIN SUPERUSER PASSWORD '{password}'")
-    # Without a schema, bits are just base64.
-    columns = COLUMNS.replace("bit(10)", "text") if settings is SCHEMALESS else COLUMNS
-    db.execute(f"CREATE TABLE source ({columns}); ALTER TABLE source REPLICA IDENTITY {identity}")
+    db.execute(f"CREATE TABLE source ({COLUMNS}); ALTER TABLE source REPLICA IDENTITY {identity}")
     db.execute(INSERT, 1, 20)
     topic = kafka.topic(partitions)
     connector = {
@@ -91,7 +96,7 @@ def test_the_copy_equals_the_source(server, db, kafka, new_stream, tmp_path, set
         "transforms.route.replacement": topic.name,
     }
     # A zone other than UTC shows whether zoneless values are shifted.
-    stream = new_stream(columns, topic, options={"envelope": "debezium", "timezone": "Asia/Tokyo"})
+    stream = new_stream(COLUMNS, topic, options={"envelope": "debezium", "timezone": "Asia/Tokyo"})
 
     def settled():
         status = stream.status()
