@@ -116,6 +116,16 @@ constexpr std::array declarations{
 
     OPTION(envelope, choose<Envelope>(given, {"none", "debezium"})),
     OPTION(on_truncate, choose<OnTruncate>(given, {"error", "skip", "apply"})),
+
+    OPTION(samples, given.texts()),
+    OPTION(on_new_field, choose<OnNewField>(given, {"ignore", "reject", "add_column"})),
+    OPTION(max_new_columns, given.integer(0, 1600)),
+
+    OPTION(time_column, given.text()),
+    OPTION(partition_interval, given.text()),
+    OPTION(max_future, given.text()),
+    OPTION(max_partitions, given.integer(1, unlimited)),
+    OPTION(retention, given.text()),
     OPTION(toast_placeholder, read_filled(given, "text")),
 };
 

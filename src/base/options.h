@@ -16,6 +16,7 @@ enum class OnDataLoss { Stop, Skip };
 enum class OnTombstone { Skip, Delete };
 enum class Envelope { None, Debezium };
 enum class OnTruncate { Error, Skip, Apply };
+enum class OnNewField { Ignore, Reject, AddColumn };
 enum class DateOrder { Dmy, Mdy };
 enum class InvalidText { Reject, Strip, Replace };
 enum class KeyFormat { Json, Csv, Text, Raw, Int, Long, Avro, Protobuf };  // Those made of text come first.
@@ -73,6 +74,17 @@ struct Options {
   std::string toast_placeholder = "__debezium_unavailable_value";
 
   bool deletes() const { return on_tombstone == OnTombstone::Delete || envelope != Envelope::None; }
+  std::vector<std::string> samples;
+  OnNewField on_new_field = OnNewField::Ignore;
+  int64_t max_new_columns = 100;
+
+  // The lengths of time are as the server's type interval spells them.
+  std::optional<std::string> time_column;
+  std::optional<std::string> partition_interval;
+  std::string max_future = "1 year";
+  int64_t max_partitions = 2000;
+  std::optional<std::string> retention;
+
   bool reads_partition(int32_t partition) const;
 };
 
