@@ -36,10 +36,12 @@ CREATE TABLE kafka_stream.mappings (
     type text,
     expr text,
     search_path text,
+    type_inferred boolean NOT NULL DEFAULT false,
     PRIMARY KEY (stream, column_name)
 );
 COMMENT ON TABLE kafka_stream.mappings IS 'how each column gets its value';
 COMMENT ON COLUMN kafka_stream.mappings.field_name IS 'the field that fills a column with no source or expr';
+COMMENT ON COLUMN kafka_stream.mappings.type_inferred IS 'whether inference chose the type, which then takes no value that it would change';
 COMMENT ON COLUMN kafka_stream.mappings.search_path IS 'for type and expr; NULL for the stream''s';
 
 CREATE TABLE kafka_stream.offsets (

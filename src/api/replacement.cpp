@@ -12,7 +12,7 @@ MappingEntry as_written(MappingEntry entry) {
   entry.field_name = entry.column;
   entry.search_path.clear();
   if (entry.unit_inferred) entry.unit = TimeUnit::None;
-  entry.unit_inferred = false;
+  entry.unit_inferred = entry.type_inferred = false;
   return entry;
 }
 
@@ -37,8 +37,9 @@ bool carry_over_mapping(catalog::Stream before, catalog::Stream& wanted) {
   for (const MappingEntry& old_entry : before.mapping) {
     const auto is_same_column = [&](const MappingEntry& entry) { return entry.column == old_entry.column; };
     if (std::any_of(wanted.mapping.begin(), wanted.mapping.end(), is_same_column)) continue;
-    differs |= !is_by_name(old_entry);
-    if (is_by_name(old_entry) && wanted.target == before.target) wanted.mapping.push_back(old_entry);
+    const bool is_learnt = is_by_name(old_entry) || old_entry.type_inferred;
+    differs |= !is_learnt;
+    if (is_learnt && wanted.target == before.target) wanted.mapping.push_back(old_entry);
   }
   return differs;
 }

@@ -54,6 +54,7 @@ void MappingEntry::merge(const MappingEntry& given) {
   }
   if (given.expr || given.scale) scale = given.scale;
   if (given.type) type = given.type;
+  if (given.type || given.expr) type_inferred = false;
   if (given.expr || given.type) search_path = given.search_path;
   check_expr_stands_alone(*this);
 }

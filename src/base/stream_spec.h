@@ -25,6 +25,7 @@ struct MappingEntry {
   bool unit_inferred = false;  // Fixed by the first plausible value, and not by the user.
   std::optional<int> scale;
   std::optional<std::string> type;
+  bool type_inferred = false;  // Inference chose the column's type, and not the user.
   std::optional<std::string> expr;
   std::string search_path;  // For `type` and `expr`; empty for the spec's.
 

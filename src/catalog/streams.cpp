@@ -17,7 +17,8 @@ using std::string;
 std::vector<MappingEntry> read_mapping(const string& name) {
   std::vector<MappingEntry> mapping;
   for (Record& record : query(R"(
-      SELECT column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr, search_path
+      SELECT column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr, search_path,
+             type_inferred
       FROM kafka_stream.mappings WHERE stream = $1 ORDER BY column_name COLLATE "C")",
                               name)) {
     MappingEntry& entry = mapping.emplace_back();
@@ -31,6 +32,7 @@ std::vector<MappingEntry> read_mapping(const string& name) {
     entry.type = record.next_optional<string>();
     entry.expr = record.next_optional<string>();
     entry.search_path = record.next_optional<string>().value_or("");
+    entry.type_inferred = record.next<bool>();
   }
   return mapping;
 }
@@ -42,10 +44,10 @@ void save_mapping(const Stream& stream) {
     query(R"(
         INSERT INTO kafka_stream.mappings
             (stream, column_name, field_name, unmapped, source, unit, unit_inferred, scale, type, expr,
-             search_path)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, nullif($11, '')))",
+             search_path, type_inferred)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, nullif($11, ''), $12))",
           stream.name, entry.column, entry.field_name, entry.unmapped, entry.source, unit,
-          entry.unit_inferred, entry.scale, entry.type, entry.expr, entry.search_path);
+          entry.unit_inferred, entry.scale, entry.type, entry.expr, entry.search_path, entry.type_inferred);
   }
 }
 

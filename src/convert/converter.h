@@ -17,6 +17,8 @@ struct ColumnRules {
   // A converter sets this, with `unit`, when the first plausible value fixes the unit.
   bool unit_inferred = false;
   std::optional<int> scale;
+  // Nobody chose the type, so nobody has agreed to lose a leading zero or a time of day by it.
+  bool type_inferred = false;
 };
 
 // Turns Values into Datums of one type, with its modifier and domain constraints applied.

@@ -82,7 +82,8 @@ void RowFiller::connect(Column& column) {
   keeps_every_field_ |= target.has_source(Origin::Rest) || target.has_source(Origin::Value) ||
                         (target.has_source(Origin::Record) && target.source.path.empty());
   if (target.entry != nullptr) {
-    column.rules = {target.entry->unit, target.entry->unit_inferred, target.entry->scale};
+    column.rules = {target.entry->unit, target.entry->unit_inferred, target.entry->scale,
+                    target.entry->type_inferred};
     column.settled_rules = column.rules;
   }
   column.converter = make_converter(target.type, target.typmod, column.rules, spec_.options);
