@@ -32,6 +32,29 @@ class DomainConverter final : public Converter {
   MemoryContext context_ = CurrentMemoryContext;
 };
 
+// The user has not chosen the type, and may not think of changing it.
+class InferredConverter final : public Converter {
+ public:
+  InferredConverter(ConverterPtr base, bool is_array) : base_(std::move(base)), is_array_(is_array) {}
+
+  NullableDatum convert(const Value& value, Arena& arena) override {
+    try {
+      return base_->convert(value, arena);
+    } catch (Error& error) {
+      const bool is_nested = is_array_ || value.kind() == Kind::Array || value.kind() == Kind::Record;
+      if (error.sqlstate.starts_with("22") && error.hint.find("ALTER TABLE") == std::string::npos) {
+        error.hint += concat(error.hint.empty() ? "" : " ",
+                             retype_hint(is_nested ? "jsonb USING to_jsonb(...)" : "text"));
+      }
+      throw;
+    }
+  }
+
+ private:
+  ConverterPtr base_;
+  bool is_array_;
+};
+
 ConverterPtr make_domain(const Target& target) {
   int32 typmod = target.typmod;
   const Oid base_type = pg::call([&] { return getBaseTypeAndTypmod(target.type, &typmod); });
@@ -97,7 +120,10 @@ ConverterPtr converter_for(const Target& target) {
 
 std::unique_ptr<Converter> make_converter(Oid type, int32 typmod, ColumnRules& rules,
                                           const Options& options) {
-  return convert::converter_for({type, typmod, rules, options});
+  auto converter = convert::converter_for({type, typmod, rules, options});
+  if (!rules.type_inferred || type == TEXTOID || type == JSONBOID) return converter;
+  const bool is_array = pg::call([&] { return type_is_array(type); });
+  return std::make_unique<convert::InferredConverter>(std::move(converter), is_array);
 }
 
 }  // namespace kafka_stream

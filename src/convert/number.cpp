@@ -43,18 +43,23 @@ class IntegerConverter final : public TypeConverter {
   Datum to_datum(const Value& value, Arena& arena) override {
     if (value.kind() == Kind::Number ||
         (value.kind() == Kind::String && value.logical() != Logical::Bits && !target_.rules.scale)) {
+      if (target_.rules.type_inferred) check_keeps_padding(value, target_);
       if (const std::optional<Integer> plain = parse_integer<Integer>(value.text())) return datum_of(*plain);
     }
     const Decimal number = read_number(value, target_, arena);
     const std::optional<FixedPoint> size = number.fixed_point();
-    if (number.form != Decimal::Form::Finite || !size) throw target_.out_of_range(value);
+    if (number.form != Decimal::Form::Finite || !size) throw too_large(value);
     if (!size->is_whole()) {
       throw target_.refuse(sqlstate::invalid_text, value, "it has a fraction")
-          .with_hint("A numeric column keeps a fraction, or rounds it to its declared scale.");
+          .with_hint(retype_hint("numeric"));
     }
     const Int128 integer = number.negative ? -size->whole : size->whole;
-    if (integer != static_cast<Integer>(integer)) throw target_.out_of_range(value);
+    if (integer != static_cast<Integer>(integer)) throw too_large(value);
     return datum_of(static_cast<Integer>(integer));
+  }
+
+  Error too_large(const Value& value) const {
+    return target_.out_of_range(value).with_hint(retype_hint("numeric"));
   }
 
   static Datum datum_of(Integer integer) {

@@ -120,6 +120,18 @@ bool has_scale(const Target& target) {
 
 }  // namespace
 
+bool has_padding(std::string_view text) {
+  if (text.starts_with('+')) return text.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return text.size() > 1 && text[0] == '0' && is_digit(text[1]);
+}
+
+void check_keeps_padding(const Value& value, const Target& target) {
+  if (!target.rules.type_inferred || value.kind() != Kind::String || !has_padding(trim(value.text()))) return;
+  throw target.refuse(sqlstate::invalid_text, value, "its leading zero or plus would be lost")
+      .with_hint(keep_or_accept("text"));
+}
+
 Error needs_decimal_comma(const Value& value, const Target& target) {
   return target.refuse(sqlstate::invalid_text, value, "its comma could mark decimals")
       .with_hint(R"(If it does, set the option "decimal_separator" to ",".)");
@@ -145,6 +157,7 @@ Decimal read_number(const Value& value, const Target& target, Arena& arena) {
       }
       // Text such as 1234 is base64 as well, so one column cannot take both spellings.
       if (has_scale(target)) break;
+      check_keeps_padding(value, target);
       if (parse_number_text(value.text(), target.options, arena, number)) return number;
       if (parse_non_finite(trim(value.text()), number)) return number;
       throw not_a_number(value, target, arena);

@@ -37,6 +37,14 @@ std::string show(const Value& value) {
   return shortened(json, longest);
 }
 
+std::string retype_hint(std::string_view type) {
+  return concat("To keep such values, use ALTER TABLE ... ALTER COLUMN ... TYPE ", type, ".");
+}
+
+std::string keep_or_accept(std::string_view type) {
+  return retype_hint(type) + " To accept the loss, confirm the inferred type with kafka_mapping_set.";
+}
+
 void mention(const Value& value, Error& error) {
   constexpr size_t longest = 500;
   error.message = shortened(error.message, longest);

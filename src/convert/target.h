@@ -70,6 +70,10 @@ ConverterPtr make_range(const Target& target);
 ConverterPtr make_multirange(const Target& target);
 ConverterPtr make_other(const Target& target);
 
+std::string retype_hint(std::string_view type);
+// For a value that an inferred type would take only with a loss.
+std::string keep_or_accept(std::string_view type);
+
 // A value as an error message shows it.
 std::string show(const Value& value);
 

@@ -58,6 +58,10 @@ class TimestampConverter final : public TypeConverter {
     if (moment.offset && target_.type != TIMESTAMPTZOID) moment = on_session_clock(moment, *moment.offset);
     if (is_date) {
       require(IS_VALID_DATE(moment.day), value);
+      if (target_.rules.type_inferred && moment.time_of_day() != 0) {
+        throw target_.refuse(sqlstate::invalid_datetime, value, "its time of day would be lost")
+            .with_hint(keep_or_accept("timestamptz"));
+      }
       return DateADTGetDatum(static_cast<DateADT>(moment.day));
     }
     Int128 micros = moment.clock_micros();

@@ -40,6 +40,14 @@ size_t compact_digits(const Decimal& count, Moment& moment) {
   return used == count.whole.size() || used == timestamp_digits ? used : 0;
 }
 
+// 2024010203 is an hour in 2024, or a second in 2034. Counts of the present day start with 18 or 19, and are
+// not doubted for looking like an hour of those centuries.
+bool may_be_compact(const Decimal& count, TimeUnit plausible) {
+  Moment compact;
+  return compact_digits(count, compact) > 0 &&
+         (plausible == TimeUnit::None || compact.clock_micros() >= unix_epoch);
+}
+
 Error could_be_compact(const Value& value, const Target& target) {
   return target
       .refuse(sqlstate::invalid_datetime, value, "it could be a date run together or a count since 1970")
@@ -54,12 +62,7 @@ TimeUnit infer_unit(const Value& value, const Decimal& count, const Target& targ
   const TimeUnit plausible = plausible_unit(count, *size);
   if (rules.unit != TimeUnit::None && plausible == rules.unit) return plausible;
 
-  // 2024010203 is an hour in 2024, or a second in 2034. Counts of the present day start with 18 or 19, and
-  // are not doubted for looking like an hour of those centuries.
-  if (Moment compact; compact_digits(count, compact) > 0 &&
-                      (plausible == TimeUnit::None || compact.clock_micros() >= unix_epoch)) {
-    throw could_be_compact(value, target);
-  }
+  if (may_be_compact(count, plausible)) throw could_be_compact(value, target);
   if (rules.unit != TimeUnit::None) {
     if (plausible == TimeUnit::None) return rules.unit;
     throw needs_unit(value, target,
@@ -107,6 +110,12 @@ bool read_count(const Value& value, const Target& target, Arena& arena, Decimal&
 TimeUnit stated_unit(const Value& value, const Target& target) {
   if (value.unit() != TimeUnit::None) return value.unit();
   return target.rules.unit_inferred ? TimeUnit::None : target.rules.unit;
+}
+
+TimeUnit evident_unit(const Decimal& count) {
+  const std::optional<FixedPoint> size = count.fixed_point();
+  const TimeUnit unit = size ? plausible_unit(count, *size) : TimeUnit::None;
+  return unit == TimeUnit::Days || may_be_compact(count, unit) ? TimeUnit::None : unit;
 }
 
 Error needs_unit(const Value& value, const Target& target, std::string_view cause) {

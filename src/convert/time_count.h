@@ -13,6 +13,9 @@ TimeUnit stated_unit(const Value& value, const Target& target);
 
 Error needs_unit(const Value& value, const Target& target, std::string_view cause = "its unit is not known");
 
+// The unit that a timestamp column would infer from this count, or none.
+TimeUnit evident_unit(const Decimal& count);
+
 enum class Rounding : uint8_t { HalfEven, Down };
 
 // Exact but for the rounding. A count beyond every type's range gives some result that is beyond it too.

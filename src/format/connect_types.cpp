@@ -117,36 +117,46 @@ Value sparse_vector(const Value& value, int32_t /*parameter*/, Arena& arena) {
 
 struct Definition {
   std::string_view name;
+  Datatype datatype;
   Value (*apply)(const Value& value, int32_t parameter, Arena& arena);
   std::string_view parameter{};
 };
 
-// The types that are not here are right as their base types read them: Uuid, Enum, EnumSet, Xml, Ltree, Year,
-// Interval, ZonedTime, dense vectors, and geometries, whose records the columns' types make sense of.
+Value unchanged(const Value& value, int32_t /*parameter*/, Arena& /*arena*/) {
+  return value;
+}
+
+using enum Datatype;
+
+// The types that are not here are right as their base types read them: Enum, EnumSet, Xml, Ltree, Year,
+// dense vectors, and geometries, whose records the columns' types make sense of.
 constexpr auto definitions = std::to_array<Definition>({
-    {"", nullptr},
-    {"org.apache.kafka.connect.data.Decimal", decimal, "scale"},
-    {"org.apache.kafka.connect.data.Date", count<Logical::LocalTimestamp, TimeUnit::Days>},
-    {"org.apache.kafka.connect.data.Time", count<Logical::TimeOfDay, TimeUnit::Millis>},
-    {"org.apache.kafka.connect.data.Timestamp", count<Logical::LocalTimestamp, TimeUnit::Millis>},
-    {"io.debezium.time.Date", count<Logical::LocalTimestamp, TimeUnit::Days>},
-    {"io.debezium.time.Time", count<Logical::TimeOfDay, TimeUnit::Millis>},
-    {"io.debezium.time.MicroTime", count<Logical::TimeOfDay, TimeUnit::Micros>},
-    {"io.debezium.time.NanoTime", count<Logical::TimeOfDay, TimeUnit::Nanos>},
-    {"io.debezium.time.Timestamp", count<Logical::LocalTimestamp, TimeUnit::Millis>},
-    {"io.debezium.time.MicroTimestamp", count<Logical::LocalTimestamp, TimeUnit::Micros>},
-    {"io.debezium.time.NanoTimestamp", count<Logical::LocalTimestamp, TimeUnit::Nanos>},
-    {"io.debezium.time.MicroDuration", count<Logical::Duration, TimeUnit::Micros>},
-    {"io.debezium.time.NanoDuration", count<Logical::Duration, TimeUnit::Nanos>},
-    {"io.debezium.time.ZonedTimestamp", zoned_text},
-    {"io.debezium.time.IsoDate", zoneless_text},
-    {"io.debezium.time.IsoTime", zoneless_text},
-    {"io.debezium.time.IsoTimestamp", zoneless_text},
-    {"io.debezium.data.VariableScaleDecimal", variable_decimal},
-    {"io.debezium.data.Bits", bits, "length"},
-    {"io.debezium.data.Json", json_text},
-    {"io.debezium.data.SparseDoubleVector", sparse_vector},
-    {"io.debezium.data.SparseVector", sparse_vector},
+    {"", Unknown, nullptr},
+    {"org.apache.kafka.connect.data.Decimal", Numeric, decimal, "scale"},
+    {"org.apache.kafka.connect.data.Date", Date, count<Logical::LocalTimestamp, TimeUnit::Days>},
+    {"org.apache.kafka.connect.data.Time", Time, count<Logical::TimeOfDay, TimeUnit::Millis>},
+    {"org.apache.kafka.connect.data.Timestamp", Timestamp, count<Logical::LocalTimestamp, TimeUnit::Millis>},
+    {"io.debezium.time.Date", Date, count<Logical::LocalTimestamp, TimeUnit::Days>},
+    {"io.debezium.time.Time", Time, count<Logical::TimeOfDay, TimeUnit::Millis>},
+    {"io.debezium.time.MicroTime", Time, count<Logical::TimeOfDay, TimeUnit::Micros>},
+    {"io.debezium.time.NanoTime", Time, count<Logical::TimeOfDay, TimeUnit::Nanos>},
+    {"io.debezium.time.Timestamp", Timestamp, count<Logical::LocalTimestamp, TimeUnit::Millis>},
+    {"io.debezium.time.MicroTimestamp", Timestamp, count<Logical::LocalTimestamp, TimeUnit::Micros>},
+    {"io.debezium.time.NanoTimestamp", Timestamp, count<Logical::LocalTimestamp, TimeUnit::Nanos>},
+    {"io.debezium.time.MicroDuration", Interval, count<Logical::Duration, TimeUnit::Micros>},
+    {"io.debezium.time.NanoDuration", Interval, count<Logical::Duration, TimeUnit::Nanos>},
+    {"io.debezium.time.ZonedTimestamp", Instant, zoned_text},
+    {"io.debezium.time.IsoDate", Date, zoneless_text},
+    {"io.debezium.time.IsoTime", Time, zoneless_text},
+    {"io.debezium.time.IsoTimestamp", Timestamp, zoneless_text},
+    {"io.debezium.data.VariableScaleDecimal", Numeric, variable_decimal},
+    {"io.debezium.data.Bits", Bits, bits, "length"},
+    {"io.debezium.data.Json", Document, json_text},
+    {"io.debezium.data.SparseDoubleVector", Text, sparse_vector},
+    {"io.debezium.data.SparseVector", Text, sparse_vector},
+    {"io.debezium.data.Uuid", Uuid, unchanged},
+    {"io.debezium.time.Interval", Interval, unchanged},
+    {"io.debezium.time.ZonedTime", ZonedTime, unchanged},
 });
 
 }  // namespace
@@ -164,6 +174,10 @@ ConnectType find_connect_type(std::string_view name, const Value& parameters) {
   if (!number && found->apply == decimal) return {};
   type.parameter = number.value_or(0);
   return type;
+}
+
+Datatype datatype_of(ConnectType type) {
+  return definitions.at(type.index).datatype;
 }
 
 Value apply_connect_type(ConnectType type, const Value& value, Arena& arena) {

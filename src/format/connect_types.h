@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/value.h"
+#include "format/declared_type.h"
 
 namespace kafka_stream {
 
@@ -19,6 +20,8 @@ struct ConnectType {
 
 // `parameters` is the type's object of parameters, or null.
 ConnectType find_connect_type(std::string_view name, const Value& parameters);
+
+Datatype datatype_of(ConnectType type);
 
 // `value` is not null, and is as its base type reads it, with bytes as Kind::Bytes.
 Value apply_connect_type(ConnectType type, const Value& value, Arena& arena);
