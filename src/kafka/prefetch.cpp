@@ -13,6 +13,10 @@ constexpr int starved_batches_to_grow = 4;
 
 }  // namespace
 
+bool full_queue_stalls() {
+  return rd_kafka_version() < 0x020200ff;
+}
+
 bool Prefetch::set_budget(size_t bytes) {
   // Halving and doubling, so that streams coming and going seldom disturb their worker's other streams.
   const size_t before = budget_;
@@ -56,8 +60,7 @@ Properties Prefetch::properties() const {
       // For a consumer this is only a lower bound on fetch.max.bytes.
       {"message.max.bytes", std::to_string(smallest_fetch)},
   };
-  // From 2.2 on, a full queue stops fetching for this long, a second by default.
-  if (rd_kafka_version() >= 0x020200ff) properties["fetch.queue.backoff.ms"] = "10";
+  if (!full_queue_stalls()) properties["fetch.queue.backoff.ms"] = "10";
   return properties;
 }
 

@@ -9,6 +9,10 @@ namespace kafka_stream::kafka {
 // What librdkafka spends on a queued message besides its bytes.
 inline constexpr size_t queued_message_overhead = 400;
 
+// Whether a full queue stops fetching for a second, or until the next request to that broker. From librdkafka
+// 2.2 on, a setting shortens the pause.
+bool full_queue_stalls();
+
 // Keeps what librdkafka reads ahead within a budget of memory.
 //
 // Its own limits are checked only between fetches, and a fetch is limited by its compressed size, which says

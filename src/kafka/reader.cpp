@@ -7,6 +7,8 @@
 namespace kafka_stream::kafka {
 namespace {
 
+using Failure = std::unique_ptr<rd_kafka_error_t, Destroyer<rd_kafka_error_destroy>>;
+
 std::optional<std::string_view> copy_bytes(Arena& arena, const void* data, size_t size) {
   if (data == nullptr) return std::nullopt;
   return arena.copy({static_cast<const char*>(data), size});
@@ -45,6 +47,13 @@ Message copy_message(Arena& arena, const rd_kafka_message_t& delivery, const Par
 
 }  // namespace
 
+size_t size_of(const Message& message) {
+  size_t bytes = sizeof(Message) + message.key.value_or("").size() + message.value.value_or("").size();
+  for (const Header& header : message.headers)
+    bytes += sizeof(Header) + header.name.size() + header.value.value_or("").size();
+  return bytes;
+}
+
 void Gathered::clear() {
   arena.reset();
   messages.clear();
@@ -52,7 +61,8 @@ void Gathered::clear() {
   bytes = 0;
 }
 
-Reader::Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey)
+Reader::Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey,
+               const Offsets& ends)
     : client_(std::move(client)) {
   Offsets assignment;
   for (const auto& [partition, checkpoint] : checkpoints) {
@@ -60,7 +70,8 @@ Reader::Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, c
     const auto& last = checkpoint.last_message;
     const bool holds_last_message = last && last->offset >= bounds.oldest;
     partitions_.push_back(partition);
-    starts_.push_back({checkpoint, bounds, holds_last_message});
+    starts_.push_back(
+        {checkpoint, bounds, holds_last_message, ends.contains(partition) ? ends.at(partition) : INT64_MAX});
     read_to_.push_back(checkpoint.next_offset);
     assignment[partition] = holds_last_message ? last->offset : checkpoint.next_offset;
   }
@@ -98,16 +109,25 @@ void Reader::accept(const rd_kafka_message_t& delivery, Gathered& gathered) {
   if (delivery.err != RD_KAFKA_RESP_ERR_NO_ERROR) return accept_event(delivery);
   const std::optional<uint32_t> partition = partition_of(delivery);
   if (!partition) return;
+  if (delivery.offset >= starts_[*partition].end) return advance(*partition, delivery.offset);
   const Message message = copy_message(gathered.arena, delivery, partitions_[*partition]);
   if (starts_[*partition].must_recognise_last_message) recognise_last_message(*partition, message);
   if (message.offset < read_to_[*partition]) return;
   gathered.partition_of.push_back(*partition);
   gathered.messages.push_back(message);
-  read_to_[*partition] = message.offset + 1;
-  gathered.bytes += sizeof(Message) + delivery.len + delivery.key_len;
-  for (const Header& header : message.headers) {
-    gathered.bytes += sizeof(Header) + header.name.size() + header.value.value_or("").size();
-  }
+  gathered.bytes += size_of(message);
+  advance(*partition, message.offset + 1);
+}
+
+void Reader::advance(uint32_t partition, int64_t offset) {
+  const int64_t end = starts_[partition].end;
+  if (read_to_[partition] == end) return;
+  read_to_[partition] = std::clamp(offset, read_to_[partition], end);
+  if (read_to_[partition] < end) return;
+  // This also discards what was fetched beyond the end. Unlike a pause, it does not outlast the reader.
+  const PartitionList finished = to_list({{partitions_[partition], end}});
+  if (const Failure failure{rd_kafka_incremental_unassign(client_->handle(), finished.get())})
+    throw client_->failure(rd_kafka_error_code(failure.get()));
 }
 
 void Reader::accept_event(const rd_kafka_message_t& event) {
@@ -115,7 +135,7 @@ void Reader::accept_event(const rd_kafka_message_t& event) {
   if (event.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) return;
   const std::optional<uint32_t> partition = partition_of(event);
   if (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-    if (partition) read_to_[*partition] = std::max(read_to_[*partition], event.offset);
+    if (partition) advance(*partition, event.offset);
     return;
   }
   // librdkafka would read on past a batch that is corrupt or that it cannot unpack.

@@ -17,6 +17,9 @@ struct GatherLimits {
   size_t bytes;
 };
 
+// What a message counts for against a limit in bytes.
+size_t size_of(const Message& message);
+
 // Consecutive messages, copied out of librdkafka. Partitions are numbered as in Reader::partitions().
 struct Gathered {
   bool is_full(const GatherLimits& limits) const {
@@ -40,7 +43,9 @@ struct Gathered {
 // Reads assigned partitions from their checkpoints, having checked that each is the partition it was.
 class Reader {
  public:
-  Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey);
+  // A partition that is in `ends` is read only as far as that offset, which must lie past its checkpoint.
+  Reader(std::shared_ptr<Client> client, const Checkpoints& checkpoints, const Survey& survey,
+         const Offsets& ends = {});
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader();
@@ -57,10 +62,12 @@ class Reader {
     Checkpoint checkpoint;
     Bounds bounds;
     bool must_recognise_last_message;
+    int64_t end;
   };
 
   void accept(const rd_kafka_message_t& delivery, Gathered& gathered);
   void accept_event(const rd_kafka_message_t& event);
+  void advance(uint32_t partition, int64_t offset);
   void recognise_last_message(uint32_t partition, const Message& message);
   std::optional<uint32_t> partition_of(const rd_kafka_message_t& delivery);
 
