@@ -99,6 +99,13 @@ CREATE TABLE kafka_stream.events (
 CREATE INDEX ON kafka_stream.events (stream, kind, id);
 COMMENT ON TABLE kafka_stream.events IS 'the latest state changes, errors, resets and gaps of each stream';
 
+CREATE TABLE kafka_stream.made_partitions (
+    partition regclass PRIMARY KEY,
+    stream text NOT NULL,
+    made_at timestamptz NOT NULL DEFAULT pg_catalog.now()
+);
+COMMENT ON TABLE kafka_stream.made_partitions IS 'the partitions of targets that streams have made, and may drop';
+
 -- A stream runs only if it has a row here for this very database. The table is never dumped, and a copy made
 -- from a template has another OID, so neither a restore nor a copy starts to load by itself.
 CREATE TABLE kafka_stream.controls (
@@ -127,6 +134,7 @@ SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.events', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.events_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.made_partitions', '');
 
 CREATE FUNCTION kafka_stream.mark_edited() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

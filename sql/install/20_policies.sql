@@ -9,6 +9,7 @@ ALTER TABLE kafka_stream.mappings ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.offsets ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.dead_letters ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.events ENABLE ROW LEVEL SECURITY;
+ALTER TABLE kafka_stream.made_partitions ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.controls ENABLE ROW LEVEL SECURITY;
 
 -- With these checks, not even pg_write_all_data can give a stream to another role or change its settings.
@@ -16,6 +17,7 @@ CREATE POLICY own ON kafka_stream.streams FOR SELECT USING (pg_catalog.pg_has_ro
 -- The rest follow from that one. They name no view, as pg_dump refuses to read through any.
 CREATE POLICY own ON kafka_stream.mappings FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY own ON kafka_stream.events FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
+CREATE POLICY own ON kafka_stream.made_partitions FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY watched ON kafka_stream.offsets FOR SELECT
     USING (pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE') OR stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY own ON kafka_stream.dead_letters FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));

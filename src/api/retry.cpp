@@ -75,7 +75,8 @@ class Retry {
         loaded.push_back(letters[i].id);
         result_.add(letters[i].id, true, std::optional<std::string>());
       } else if (batch.verdicts[i] == Verdict::Skipped) {
-        refuse(letters[i].id, "it gives no row: it is empty, a tombstone or filtered out");
+        refuse(letters[i].id,
+               "it gives no row: it is empty, a tombstone, filtered out or older than retention");
       } else {
         keep(letters[i].id, batch.rejections.at(i));
       }
@@ -89,8 +90,9 @@ class Retry {
   WriteOutcome write_as_owner(const catalog::Stream& stream, std::span<const Message> messages,
                               RowBatch& batch) const {
     const StreamSpec spec = spec_for_loading(stream);
-    const WriteRules rules{.may_overwrite = overwrite_ || spec.options.version_column.has_value(),
-                           .checks_deferred = false};
+    const WriteRules rules{.stream = stream.name,
+                           .may_overwrite = overwrite_ || spec.options.version_column.has_value(),
+                           .in_users_transaction = true};
     WriteOutcome outcome;
     pg::as_role(stream.owner, [&] {
       pg::with_settings({{"row_security", "on"}}, [&] {

@@ -192,6 +192,7 @@ int64_t delete_stream(const string& name) {
            offsets AS (DELETE FROM kafka_stream.offsets WHERE stream = $1),
            controls AS (DELETE FROM kafka_stream.controls WHERE stream = $1),
            events AS (DELETE FROM kafka_stream.events WHERE stream = $1),
+           partitions AS (DELETE FROM kafka_stream.made_partitions WHERE stream = $1),
            letters AS (DELETE FROM kafka_stream.dead_letters WHERE stream = $1 RETURNING id)
       SELECT count(*) FROM letters)",
                              name)

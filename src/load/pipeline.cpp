@@ -1,5 +1,7 @@
 #include "load/pipeline.h"
 
+#include "load/partitioner.h"
+
 namespace kafka_stream {
 namespace {
 
@@ -18,6 +20,9 @@ Pipeline::Pipeline(const StreamSpec& spec, Oid relation, std::shared_ptr<SchemaS
       builder_(spec, target_.row_type, std::move(schemas), key_ ? key_->columns() : std::vector<size_t>()) {}
 
 WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, const WriteRules& rules) {
+  if (spec_.options.partition_interval)
+    target_.scope =
+        Partitioner(rules.stream, target_, spec_.options, rules.in_users_transaction).prepare(batch);
   WriteOutcome outcome;
   pg::with_spi([&] {
     Writer writer(target_, spec_, key_, builder_, rules);
@@ -28,6 +33,7 @@ WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, c
 }
 
 void Pipeline::check() {
+  check_partitioning(target_, spec_);
   pg::with_spi([&] { Writer(target_, spec_, key_, builder_, {}).check(); });
 }
 

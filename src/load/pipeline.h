@@ -28,7 +28,7 @@ class Pipeline {
 
  private:
   const StreamSpec& spec_;
-  const TargetTable target_;
+  TargetTable target_;
   const std::optional<Key> key_;
   RowBuilder builder_;
 };

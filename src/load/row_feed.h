@@ -43,6 +43,9 @@ class RowFeed {
   const Row* row_in_progress() const { return in_progress_; }
   void forget_progress() { in_progress_ = nullptr; }
 
+  // Evaluates it anew. This is plain server code.
+  NullableDatum default_of(size_t column);
+
   // For the SQL functions.
   static Datum next_row(FunctionCallInfo fcinfo);
   static Datum value(FunctionCallInfo fcinfo);
@@ -50,7 +53,6 @@ class RowFeed {
   static Datum has(FunctionCallInfo fcinfo);
 
  private:
-  NullableDatum default_of(size_t column);
   static const Row& row_asked_for(FunctionCallInfo fcinfo);
   static void check_result_type(FunctionCallInfo fcinfo);
 

@@ -77,6 +77,7 @@ std::string Statements::match(const TargetTable& target, const Key& key) {
     tests.push_back(may_be_null ? concat('(', equal, " OR ", is_null(stored), " AND ", is_null(fed), ')')
                                 : equal);
   }
+  if (!target.scope.empty()) tests.push_back(target.scope);
   return join(tests, " AND ");
 }
 

@@ -38,6 +38,9 @@ struct TargetTable {
   bool is_view = false;
   std::vector<Column> columns;  // Indexed as a Row's are.
   Traits traits;
+  // If not empty, a condition on `stored` that holds for every row with one of the batch's keys. It spares
+  // statements from planning for, and locking, the other partitions.
+  std::string scope;
 };
 
 // The relation must be locked.

@@ -129,25 +129,27 @@ std::optional<Error> find_unfitness(Oid relation, const Facts& facts) {
   return std::nullopt;
 }
 
+// A target can have thousands of partitions, so they are looked at again only after one of the relations that
+// were looked at has changed. A new partition or index counts as a change to its table.
+std::map<Oid, Traits> known_traits;
+std::set<Oid> inspected;
+bool has_changed = false;
+
+void note_relation_change(Datum /*unused*/, Oid relation) {
+  has_changed |= !OidIsValid(relation) || inspected.contains(relation);
+}
+
 void add_traits(Oid relation, Traits& traits) {
   pg::call(check_stack_depth);
+  inspected.insert(relation);
   for (const Oid member : with_partitions(relation)) {
+    inspected.insert(member);
     const Facts facts = inspect(member, member == relation, traits);
     // A partition's bounds are a constraint when it is written to directly.
     traits.notices_versions |= member == relation && facts.is_partition;
     if (!traits.unfitness) traits.unfitness = find_unfitness(member, facts);
     if (OidIsValid(facts.view_base)) add_traits(facts.view_base, traits);
   }
-}
-
-// A target can have thousands of partitions, so they are looked at again only after some relation has
-// changed.
-std::map<Oid, Traits> known_traits;
-uint64 relation_changes = 0;
-uint64 changes_when_known = 0;
-
-void count_relation_change(Datum /*unused*/, Oid /*relation*/) {
-  ++relation_changes;
 }
 
 }  // namespace
@@ -162,10 +164,13 @@ std::vector<Oid> with_partitions(Oid relation) {
 
 Traits traits_of(Oid relation) {
   [[maybe_unused]] static const bool is_listening = pg::call([] {
-    CacheRegisterRelcacheCallback(count_relation_change, 0);
+    CacheRegisterRelcacheCallback(note_relation_change, 0);
     return true;
   });
-  if (std::exchange(changes_when_known, relation_changes) != relation_changes) known_traits.clear();
+  if (std::exchange(has_changed, false)) {
+    known_traits.clear();
+    inspected.clear();
+  }
   if (const auto found = known_traits.find(relation); found != known_traits.end()) return found->second;
   Traits traits;
   add_traits(relation, traits);

@@ -110,14 +110,14 @@ void Writer::write_run(Rows rows, bool is_alone) {
 
 void Writer::check_between_messages(bool is_alone) {
   if (!target_.traits.has_deferrable_constraint || is_alone || !spec_.options.then.empty() ||
-      !rules_.checks_deferred)
+      rules_.in_users_transaction)
     return;
   check_deferred();
   pg::set_constraints_deferred(true);
 }
 
 void Writer::check_deferred() {
-  if (!rules_.checks_deferred) return;
+  if (rules_.in_users_transaction) return;
   constraints_are_immediate_ = true;
   pg::set_constraints_deferred(false);
 }

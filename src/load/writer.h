@@ -11,10 +11,12 @@
 namespace kafka_stream {
 
 struct WriteRules {
+  // The one that new partitions are recorded under.
+  std::string stream;
   // False to refuse a row that would change a stored one.
   bool may_overwrite = true;
-  // False in a user's own transaction, whose deferred constraints are not ours to fire.
-  bool checks_deferred = true;
+  // Such a transaction cannot be ended early, and its deferred constraints are not ours to fire.
+  bool in_users_transaction = false;
   // True to insert without first looking for the keys. If one exists, that fails, and the writer starts to
   // look.
   bool expects_new_keys = false;

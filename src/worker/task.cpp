@@ -30,7 +30,8 @@ Clock::time_point Task::step(const Budget& budget) {
   if (is_finished_) return never;
   try {
     try {
-      return step_link(budget);
+      const Clock::time_point retention_due = retention_ ? retention_->step() : never;
+      return std::min(retention_due, step_link(budget));
     } catch (const Failed& failed) {
       fail(failed.failure);
     }
@@ -67,7 +68,9 @@ void Task::drop_link() {
 void Task::read_settings() {
   std::chrono::seconds backoff{};
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
-    batcher_.emplace(assignment_, health_, stream.spec().options);
+    const Options options = stream.spec().options;
+    batcher_.emplace(assignment_, health_, options);
+    if (options.retention && assignment_.index == 0) retention_.emplace(assignment_);
     backoff = crash_backoff(control.unfinished_starts / assignment_.count);
   });
   if (backoff == 0s) return;

@@ -7,6 +7,7 @@
 #include "worker/batcher.h"
 #include "worker/health.h"
 #include "worker/link.h"
+#include "worker/retention.h"
 
 namespace kafka_stream::worker {
 
@@ -43,6 +44,7 @@ class Task {
   Health health_;
   bool is_finished_ = false;
   std::optional<Batcher> batcher_;
+  std::optional<Retention> retention_;
 
   std::optional<Link> link_;
   // Kept between links, so that an outage does not cost a new token or ticket at every try.
