@@ -8,6 +8,7 @@
 #include "catalog/controls.h"
 #include "catalog/events.h"
 #include "catalog/lock.h"
+#include "catalog/made_partitions.h"
 #include "catalog/streams.h"
 #include "pg/encoding.h"
 #include "pg/spi.h"
@@ -36,6 +37,7 @@ void change_streams_into(Oid relation, const std::string& event,
 }
 
 void follow_drops() {
+  catalog::forget_dropped_partitions();
   for (const catalog::DroppedTarget& dropped : catalog::dropped_targets()) {
     const std::string what = dropped.column ? concat("column ", in_quotes(*dropped.column)) : "the target";
     change_streams_into(dropped.relation, concat(what, " was dropped"), [&](catalog::Stream& stream) {
@@ -89,11 +91,20 @@ void follow_alter(const AlterTableStmt& alter) {
   }
 }
 
+void follow_detach(const AlterTableStmt& alter) {
+  // It is always a statement's only command.
+  if (list_length(alter.cmds) != 1) return;
+  const AlterTableType command = static_cast<AlterTableCmd*>(linitial(alter.cmds))->subtype;
+  if (command == AT_DetachPartition || command == AT_DetachPartitionFinalize)
+    catalog::forget_detached_partitions();
+}
+
 void follow_statement(Node* statement) {
   if (IsA(statement, RenameStmt) && castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN) {
     follow_rename(*castNode(RenameStmt, statement));
   } else if (IsA(statement, AlterTableStmt)) {
     follow_alter(*castNode(AlterTableStmt, statement));
+    follow_detach(*castNode(AlterTableStmt, statement));
   }
 }
 
