@@ -48,6 +48,8 @@ ORDER_COLUMNS = (
 )
 CITIES = ("Beijing", "Lagos", "São Paulo", "Zürich", "Washington, D.C.", "東京", "Oslo", "Thiruvananthapuram")
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+FIRST_HOUR = datetime(2022, 5, 1, tzinfo=UTC)
+HOURS = 1000
 
 
 def _orders() -> Iterator[Order]:
@@ -81,14 +83,19 @@ def _csv_orders() -> Iterator[bytes]:
         ).encode()
 
 
-def _json_orders(spoil: Callable[[Order], Order] = lambda order: order) -> Iterator[bytes]:
-    """`spoil` gets every hundredth."""
+def _json_orders(spoil: Callable[[Order], Order] = lambda order: order, one_in: int = 100) -> Iterator[bytes]:
+    """`spoil` gets one order in `one_in`."""
     for clean in _orders():
-        order = spoil(clean) if clean.id % 100 == 0 else clean
+        order = spoil(clean) if clean.id % one_in == 0 else clean
         yield (
             f'{{"id":{order.id},"city":"{order.city}","amount":{order.amount},"paid":{order.paid},'
             f'"placed_at":{order.placed_s},"paid_at":{order.paid_ms},"shipped_at":{order.shipped_us}}}'
         ).encode()
+
+
+def _placed_in(hour_of: Callable[[int], int]) -> Iterator[bytes]:
+    first = int(FIRST_HOUR.timestamp())
+    return _json_orders(lambda order: order._replace(placed_s=first + hour_of(order.id) * 3600), one_in=1)
 
 
 def registry_client() -> SchemaRegistryClient:
@@ -208,3 +215,5 @@ UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"')
 NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
 REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))
 REPETITIVE_LOGS = Dataset("json", "id int, trace text", _repetitive_logs)
+ORDERS_BY_HOUR = Dataset("json", ORDER_COLUMNS, lambda: _placed_in(lambda number: (number - 1) // 2000))
+SCATTERED_ORDERS = Dataset("json", ORDER_COLUMNS, lambda: _placed_in(lambda number: hash((number, 1)) % HOURS))

@@ -5,7 +5,7 @@ import statistics
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import database, stream
 from .datasets import Dataset
@@ -23,6 +23,12 @@ class Workload:
     constraints: str = ""
     setup: tuple[str, ...] = ()
     """Runs before each load. The table `source` has the rows of the peer's dataset."""
+    options: str | None = None
+    """The stream's, in place of the dataset's."""
+    partition_by: str | None = None
+    """For the stream's target, and not the peer's."""
+    partitions: tuple[str, ...] = ()
+    """Statements that make them."""
 
 
 @dataclass(frozen=True)
@@ -67,13 +73,18 @@ class Runner(ExitStack):
         if workload.peer.reads_source or workload.setup:
             self._fill_source(peer_dataset)
         result = Result(workload, self._rows, [], [])
-        ours = our_stream("kafka_stream", workload.dataset, workload.mode)
+        with_options = replace(workload.dataset, options=workload.options or workload.dataset.options)
+        ours = our_stream("kafka_stream", with_options, workload.mode)
         turns = [(workload.peer, peer_dataset, result.peer_seconds), (ours, workload.dataset, result.stream_seconds)]
         # Whatever their formats, two datasets must load the same rows unless one has bad messages.
         checksums: dict[int, int] = {}
         for loader, dataset, seconds in turns * self._repeats:
             topic = self._topic_of(dataset)
-            database.recreate_target(self._connection, dataset.columns + workload.constraints, workload.setup)
+            columns = dataset.columns + workload.constraints
+            if loader is ours and workload.partition_by:
+                database.recreate_target(self._connection, columns, workload.partitions, workload.partition_by)
+            else:
+                database.recreate_target(self._connection, columns, workload.setup)
             started = time.perf_counter()
             loader.load(self._connection, topic)
             seconds.append(time.perf_counter() - started)

@@ -1,5 +1,8 @@
 """What is measured. A new workload is one entry here."""
 
+from datetime import timedelta
+from itertools import pairwise
+
 from . import datasets, idle, memory, peers, throughput
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
@@ -19,6 +22,22 @@ def _with_bad_messages(name: str, dataset: datasets.Dataset, constraints: str = 
     return throughput.Workload(name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints)
 
 
+def _partitioned(name: str, dataset: datasets.Dataset, made_beforehand: int) -> throughput.Workload:
+    starts = [datasets.FIRST_HOUR + timedelta(hours=hour) for hour in range(made_beforehand + 1)]
+    return throughput.Workload(
+        name,
+        dataset,
+        peers.our_stream("a plain table", dataset),
+        0.7,
+        options='{"partition_interval": "1 hour", "max_partitions": 10000}',
+        partition_by="RANGE (placed_at)",
+        partitions=tuple(
+            f"CREATE TABLE target_{low:%Y%m%d%H} PARTITION OF target FOR VALUES FROM ('{low}') TO ('{high}')"
+            for low, high in pairwise(starts)
+        ),
+    )
+
+
 THROUGHPUT_WORKLOADS = [
     throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=1.5),
     throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=3),
@@ -31,6 +50,9 @@ THROUGHPUT_WORKLOADS = [
     _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
     _with_bad_messages("bad-check", datasets.NEGATIVE_AMOUNTS, ", CHECK (amount >= 0)"),
     _with_bad_messages("bad-unique", datasets.REPEATED_ORDERS, PRIMARY_KEY),
+    _partitioned("partitions-ordered", datasets.ORDERS_BY_HOUR, made_beforehand=datasets.HOURS),
+    _partitioned("partitions-scattered", datasets.SCATTERED_ORDERS, made_beforehand=datasets.HOURS),
+    _partitioned("partitions-on-demand", datasets.ORDERS_BY_HOUR, made_beforehand=0),
 ]
 
 MEMORY_WORKLOADS = [
