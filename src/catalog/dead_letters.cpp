@@ -4,10 +4,9 @@
 #include <set>
 #include <tuple>
 
-#include "base/json_output.h"
 #include "base/text.h"
+#include "catalog/message_columns.h"
 #include "catalog/query.h"
-#include "pg/encoding.h"
 
 namespace kafka_stream::catalog {
 namespace {
@@ -67,23 +66,6 @@ std::set<Identity> forget_replayed(const string& stream, std::span<const Message
   return edited;
 }
 
-// For people and SQL. A repeated name shows its last value, and bytes that are not text are escaped.
-optional<pg::Jsonb> readable_headers(std::span<const Header> headers) {
-  if (headers.empty()) return std::nullopt;
-  Arena arena;
-  const auto printable = [&](std::string_view bytes) {
-    return arena.copy(pg::from_server(pg::to_server_lossy(bytes)));
-  };
-  vector<Field> fields;
-  for (const Header& header : headers) {
-    fields.push_back(
-        {printable(header.name), header.value ? Value::string(printable(*header.value)) : Value()});
-  }
-  pg::Jsonb json;
-  append_json(Value::record(fields), json.text);
-  return json;
-}
-
 // For retries, exactly. Each name and value is its length in decimal, a colon and its bytes; null is "-1:".
 optional<pg::Bytea> raw_headers(std::span<const Header> headers, Arena& arena) {
   if (headers.empty()) return std::nullopt;
@@ -109,10 +91,6 @@ std::span<const Header> parse_raw_headers(std::string_view bytes, Arena& arena) 
   vector<Header> headers;
   while (!bytes.empty()) headers.push_back({take_part().value_or(""), take_part()});
   return arena.copy(std::span<const Header>(headers));
-}
-
-optional<pg::Bytea> as_bytea(optional<std::string_view> bytes) {
-  return bytes ? optional(pg::Bytea{*bytes}) : std::nullopt;
 }
 
 }  // namespace
@@ -143,8 +121,7 @@ void store_dead_letters(const string& stream, std::span<const Message> messages,
     values.push_back(as_bytea(message.value));
     headers.push_back(readable_headers(message.headers));
     raws.push_back(raw_headers(message.headers, arena));
-    times.push_back(message.timestamp_ms ? optional(pg::Timestamp::from_unix_millis(*message.timestamp_ms))
-                                         : std::nullopt);
+    times.push_back(time_of(message));
     codes.push_back(error.sqlstate);
     columns.push_back({error.column});
     causes.push_back({string(clip(error.describe(), longest_error))});

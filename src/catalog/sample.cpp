@@ -36,4 +36,10 @@ kafka::Sample sample_topic(const Source& source, int64_t count,
   return pg::await(InterruptibleSampler{sampler});
 }
 
+void warn_if_cut_short(const kafka::Sample& sample) {
+  if (!sample.is_cut_short) return;
+  pg::report(WARNING, concat("the sample has only ", sample.messages.size(),
+                             " messages, as it is limited to ", most_sampled_bytes >> 20, " MiB"));
+}
+
 }  // namespace kafka_stream::catalog

@@ -17,4 +17,6 @@ inline constexpr size_t most_sampled_bytes = size_t{64} << 20;
 kafka::Sample sample_topic(const Source& source, int64_t count,
                            const std::optional<std::string>& start_from = std::nullopt);
 
+void warn_if_cut_short(const kafka::Sample& sample);
+
 }  // namespace kafka_stream::catalog

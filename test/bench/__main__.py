@@ -2,8 +2,8 @@
 
 import argparse
 
-from . import idle, memory, report, throughput
-from .workloads import IDLE_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
+from . import idle, latency, memory, report, throughput
+from .workloads import IDLE_WORKLOADS, LATENCY_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
 
 
 def positive(text: str) -> int:
@@ -14,13 +14,14 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
-    names += [workload.name for workload in IDLE_WORKLOADS]
+    names += [workload.name for workload in IDLE_WORKLOADS] + [workload.name for workload in LATENCY_WORKLOADS]
     parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
     parser.add_argument("--rows", type=positive, default=2_000_000, help="rows in a throughput run")
     parser.add_argument("--repeats", type=positive, default=3, help="runs of each loader")
     parser.add_argument("--partitions", type=positive, default=4, help="partitions in a throughput run")
     parser.add_argument("--backlog-mb", type=positive, default=2048, help="uncompressed backlog in a memory run")
+    parser.add_argument("--messages", type=positive, default=10_000_000, help="messages in a latency run")
     return parser.parse_args()
 
 
@@ -34,6 +35,12 @@ def main() -> None:
         if workload.name in arguments.workloads
     ]
     costs = [idle.measure(workload) for workload in IDLE_WORKLOADS if workload.name in arguments.workloads]
+    waits = [
+        result
+        for workload in LATENCY_WORKLOADS
+        if workload.name in arguments.workloads
+        for result in latency.measure(workload, arguments.messages, arguments.repeats)
+    ]
     report.print_setting()
     if speeds:
         report.print_throughput(speeds)
@@ -41,6 +48,8 @@ def main() -> None:
         report.print_memory(peaks)
     if costs:
         report.print_idle(costs)
+    if waits:
+        report.print_latency(waits)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import os
 import statistics
 
-from . import database, idle, memory, throughput
+from . import database, idle, latency, memory, throughput
 
 
 def _print_table(rows: list[dict[str, str]]) -> None:
@@ -85,6 +85,23 @@ def print_idle(results: list[idle.Result]) -> None:
                 "Share of a core": f"{result.cores:.1%}",
                 "Target": f"{result.workload.target_cores:.0%}",
                 "Result": _verdict(result.cores < result.workload.target_cores),
+            }
+            for result in results
+        ]
+    )
+
+
+def print_latency(results: list[latency.Result]) -> None:
+    print("\nLooking at a topic: the median time to answer")
+    _print_table(
+        [
+            {
+                "Workload": result.workload.name,
+                "Topic": f"{result.messages:,} messages, {result.workload.partitions} partitions",
+                "Call": result.call.name,
+                "Time": f"{result.seconds:.2f} s",
+                "Target": f"{result.workload.target_seconds:g} s",
+                "Result": _verdict(result.seconds <= result.workload.target_seconds),
             }
             for result in results
         ]

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from itertools import pairwise
 
-from . import datasets, idle, memory, peers, throughput
+from . import datasets, idle, latency, memory, peers, throughput
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
 
@@ -61,3 +61,8 @@ MEMORY_WORKLOADS = [
 ]
 
 IDLE_WORKLOADS = [idle.Workload("idle", streams=100, seconds=30, target_cores=0.05)]
+
+LATENCY_WORKLOADS = [
+    latency.Workload("look", partitions=4, target_seconds=1),
+    latency.Workload("look-wide", partitions=200, target_seconds=1),
+]
