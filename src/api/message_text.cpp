@@ -1,13 +1,15 @@
 #include "api/message_text.h"
 
-#include <simdjson.h>
-
 #include "base/fault.h"
 #include "base/json_output.h"
 #include "base/text.h"
 #include "format/framed_decoder.h"
 #include "pg/guard.h"
 #include "rows/row_builder.h"
+
+extern "C" {
+#include "mb/pg_wchar.h"
+}
 
 namespace kafka_stream {
 namespace {
@@ -64,8 +66,9 @@ std::optional<std::string> MessageText::read(const Message& message) {
 
 std::optional<std::string> MessageText::as_text(std::string_view bytes) {
   const std::string_view text = transcoder_.to_utf8(bytes, arena_);
-  if (text.find('\0') != std::string_view::npos || !simdjson::validate_utf8(text.data(), text.size()))
-    return std::nullopt;
+  // This stops at a zero byte too.
+  const int length = static_cast<int>(text.size());
+  if (pg_encoding_verifymbstr(PG_UTF8, text.data(), length) < length) return std::nullopt;
   return std::string(text);
 }
 

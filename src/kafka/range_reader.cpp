@@ -61,8 +61,10 @@ std::optional<std::span<const Message>> RangeReader::poll(const GatherLimits& li
   if (unread_.empty()) return chunk_.messages;
   if (!chunk_.failure) tune_fetches(!chunk_.is_full(limits));
   watch_brokers();
-  if (chunk_.messages.empty()) return std::nullopt;
-  return chunk_.messages;
+  if (!chunk_.messages.empty()) return chunk_.messages;
+  // Not sooner, as a chunk's messages point at their reader's names of topics.
+  if (wants_new_client_) assign();
+  return std::nullopt;
 }
 
 bool RangeReader::note_progress() {
