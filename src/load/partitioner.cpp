@@ -25,7 +25,7 @@ constexpr int64_t most_made_by_user = 100;
 // Attaching locks the default partition's readers out until the commit.
 constexpr size_t most_messages_with_default_locked = 100;
 constexpr size_t most_periods_in_scope = 8;
-constexpr int64 suspicious_gap = 20 * 365 * USECS_PER_DAY;
+constexpr int64 suspicious_gap = USECS_PER_DAY * 365 * 20;
 
 // The periods that a default partition has rows of, and when to look again. Finding out means scanning it.
 std::map<std::pair<Oid, PartitionTime>, TimestampTz> occupied_until;

@@ -25,7 +25,7 @@ constexpr auto after_meeting_lock = 1s;
 constexpr auto between_drops = 100ms;
 constexpr auto after_error = 1min;
 constexpr size_t most_dropped_at_once = 10;
-constexpr size_t most_reported = 100;
+constexpr size_t most_logged = 100;
 
 bool try_lock(Oid relation, LOCKMODE mode) {
   return pg::call([&] { return ConditionalLockRelationOid(relation, mode); });
@@ -80,7 +80,7 @@ Clock::time_point Retention::step() {
     throw;
   } catch (const Error& error) {
     pause = is_lock_trouble(error) ? after_meeting_lock : between_looks;
-    if (!is_lock_trouble(error)) pg::report(LOG, error);
+    if (!is_lock_trouble(error)) log_once(concat("retention has failed: ", error.describe()));
   }
   return due_at_ = Clock::now() + pause;
 }
@@ -116,18 +116,19 @@ Clock::duration Retention::drop_expired(const catalog::Stream& stream, const Opt
       if (is_lock_trouble(error)) throw;
       if (passed_over_.empty()) pass_over_until_ = Clock::now() + after_error;
       passed_over_.insert(partition);
-      report(error);
+      const std::string message =
+          concat("retention cannot drop a partition: ", error.message, ". ", error.detail);
+      if (log_once(message)) catalog::record_event(stream.name, "warning", message);
     }
     if (++tried == most_dropped_at_once) return between_drops;
   }
   return after_meeting_lock;
 }
 
-void Retention::report(const Error& error) {
-  const std::string message = concat("retention cannot drop a partition: ", error.message);
-  if (reported_.size() >= most_reported || !reported_.insert(message).second) return;
-  catalog::record_event(assignment_.stream, "warning", concat(message, ". ", error.detail));
+bool Retention::log_once(const std::string& message) {
+  if (logged_.size() >= most_logged || !logged_.insert(message).second) return false;
   pg::report(WARNING, concat("Kafka stream ", in_quotes(assignment_.stream), ": ", message));
+  return true;
 }
 
 }  // namespace kafka_stream::worker

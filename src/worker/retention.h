@@ -18,14 +18,15 @@ class Retention {
  private:
   // Returns how soon to look again.
   Clock::duration drop_expired(const catalog::Stream& stream, const Options& options);
-  void report(const Error& error);
+  // Returns false if it has been logged before.
+  bool log_once(const std::string& message);
 
   const Assignment& assignment_;
   Clock::time_point due_at_;
   // Partitions that could not be dropped, as for a view on them. They must not hold up the others.
   std::set<Oid> passed_over_;
   Clock::time_point pass_over_until_;
-  std::set<std::string> reported_;
+  std::set<std::string> logged_;
 };
 
 }  // namespace kafka_stream::worker

@@ -16,7 +16,9 @@ def scalar(connection: Connection, query: str) -> Any:
     return connection.execute(query).fetchall()[0][0]
 
 
-def recreate_target(connection: Connection, columns: str, setup: tuple[str, ...] = (), partition_by: str | None = None) -> None:
+def recreate_target(
+    connection: Connection, columns: str, setup: tuple[str, ...] = (), partition_by: str | None = None
+) -> None:
     """Ends with a checkpoint, so that no run pays for the writes of the one before."""
     connection.execute("DROP TABLE IF EXISTS target")
     connection.execute(f"CREATE TABLE target ({columns})" + (f" PARTITION BY {partition_by}" if partition_by else ""))

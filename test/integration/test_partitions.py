@@ -264,5 +264,7 @@ def test_rows_scattered_over_more_partitions_than_a_transaction_should_lock(db, 
     db.execute("ALTER TABLE items ADD batch xid8; ALTER TABLE items ALTER batch SET DEFAULT pg_current_xact_id()")
     stream.reset("earliest")
     stream.wait()
-    reach = db.value("SELECT max(n) FROM (SELECT count(DISTINCT tableoid) n FROM items WHERE batch > '0' GROUP BY batch) t")
+    reach = db.value(
+        "SELECT max(n) FROM (SELECT count(DISTINCT tableoid) n FROM items WHERE batch > '0' GROUP BY batch) t"
+    )
     assert 25 <= reach < 100

@@ -68,8 +68,10 @@ def test_a_stream_runs_as_its_owner(db, new_user, new_stream):
 
 
 def test_another_role_neither_sees_nor_manages_it(db, new_user, new_stream):
-    stream = new_stream(session=new_user())
-    stream.load([{"id": "secret"}])
+    owner = new_user()
+    owner.execute("CREATE TABLE items (id int, at date DEFAULT now()) PARTITION BY RANGE (at)")
+    stream = new_stream(None, session=owner, options={"partition_interval": "1 day"})
+    stream.load([{"id": 1}, {"id": "secret"}])
     stream.reaches("running", lag=0)
     eventually(lambda: all_that_it_sees(stream.session, stream), lambda seen: all(seen.values()))
     other = new_user()

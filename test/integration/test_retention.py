@@ -93,3 +93,19 @@ def test_a_restored_stream_knows_its_partitions(sandbox, server, db, aged):
     copy.call("alter", options={"retention": "1 year"})
     copy.call("start")
     eventually(copy.ids, [3])
+
+
+def test_change_events_move_rows_between_partitions_and_past_retention(db, new_stream):
+    stream = partitioned_stream(
+        db, new_stream, "id int, at timestamptz, n int, PRIMARY KEY (id, at)", envelope="debezium", retention="7 days"
+    )
+    today, earlier, expired = days_ago(0, 3, 10)
+
+    def event(op, before, after):
+        return {"op": op, "before": before, "after": after, "source": {"connector": "postgresql"}}
+
+    first, second = ({"id": number, "at": today, "n": 5} for number in (1, 2))
+    stream.load([event("c", None, first), event("c", None, second)])
+    stream.load([event("u", first, {**first, "at": earlier}), event("u", second, {**second, "at": expired})])
+    assert db.rows("SELECT id, at = %s, n FROM items", earlier) == [(1, True, 5)]
+    assert (len(partitions(db)), stream.dead_letters()) == (2, [])
