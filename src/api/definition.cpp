@@ -4,12 +4,14 @@
 #include "catalog/profiles.h"
 #include "catalog/schemas.h"
 #include "catalog/source.h"
+#include "format/json.h"
 #include "load/pipeline.h"
 #include "pg/encoding.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
 #include "pg/transaction.h"
 #include "rows/row_builder.h"
+#include "rows/search_path.h"
 #include "worker/announce.h"
 #include "worker/live.h"
 
@@ -38,7 +40,7 @@ void check_owner(const catalog::Stream& stream) {
 
 }  // namespace
 
-Oid resolve_target(const std::string& name) {
+RangeVar* parse_relation_name(const std::string& name) {
   const std::string text = pg::to_server(name);
   return pg::call([&] {
 #if PG_VERSION_NUM >= 160000
@@ -46,8 +48,38 @@ Oid resolve_target(const std::string& name) {
 #else
     List* parts = stringToQualifiedNameList(text.c_str());
 #endif
-    return RangeVarGetRelid(makeRangeVarFromNameList(parts), AccessShareLock, false);
+    return makeRangeVarFromNameList(parts);
   });
+}
+
+Oid resolve_target(const std::string& name, bool may_be_missing) {
+  const RangeVar* parsed = parse_relation_name(name);
+  return pg::call([&] { return RangeVarGetRelid(parsed, AccessShareLock, may_be_missing); });
+}
+
+void set_connection(catalog::Stream& stream, std::optional<std::string> brokers,
+                    std::optional<std::string> profile) {
+  const bool has_one = stream.brokers || stream.profile;
+  if (!brokers && !profile && has_one) return;
+  if (brokers.has_value() == profile.has_value()) {
+    throw Error(sqlstate::invalid_parameter, R"(give exactly one of the arguments "brokers" and "profile")");
+  }
+  stream.brokers = std::move(brokers);
+  stream.profile = std::move(profile);
+}
+
+void set_options(catalog::Stream& stream, const std::optional<pg::Jsonb>& changes) {
+  if (!changes) return;
+  Arena arena;
+  const Value given = parse_json(changes->text, arena);
+  if (given.is_null()) return;
+  // Merging drops nulls, and with them a misspelt name that was meant to be unset.
+  check_option_names(given);
+  stream.options = catalog::merge_options(stream.options, changes->text);
+  for (const Field& option : given.fields()) {
+    if (option.name == "filter") stream.filter_search_path = current_search_path();
+    if (option.name == "then") stream.then_search_path = current_search_path();
+  }
 }
 
 void check_and_complete(catalog::Stream& stream) {

@@ -5,12 +5,24 @@
 
 #include "catalog/controls.h"
 #include "catalog/streams.h"
+#include "pg/datum.h"
+
+struct RangeVar;
 
 // What the functions that make and change streams have in common.
 namespace kafka_stream {
 
+RangeVar* parse_relation_name(const std::string& name);
+
 // Finds and locks the relation that a user names.
-Oid resolve_target(const std::string& name);
+Oid resolve_target(const std::string& name, bool may_be_missing = false);
+
+// With both null, the stream keeps what it has.
+void set_connection(catalog::Stream& stream, std::optional<std::string> brokers,
+                    std::optional<std::string> profile);
+
+// Merges them into those that it has.
+void set_options(catalog::Stream& stream, const std::optional<pg::Jsonb>& changes);
 
 // Checks all that needs no broker, as the stream's owner. Also gives each of the target's columns its entry
 // in the mapping, and fixes the positions of CSV fields if that has not been done.

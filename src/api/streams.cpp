@@ -2,6 +2,7 @@
 
 #include "catalog/streams.h"
 #include "api/definition.h"
+#include "api/new_table.h"
 #include "api/replacement.h"
 #include "base/setting.h"
 #include "catalog/events.h"
@@ -36,31 +37,6 @@ void check_name(const string& name) {
   if (!trim(name).empty() && name.size() <= worker::longest_stream_name) return;
   throw Error(sqlstate::invalid_parameter, concat("invalid stream name ", in_quotes(name)))
       .with_hint(concat("A name is not blank, and has at most ", worker::longest_stream_name, " bytes."));
-}
-
-// With both null, the stream keeps what it has.
-void set_connection(Stream& stream, std::optional<string> brokers, std::optional<string> profile) {
-  const bool has_one = stream.brokers || stream.profile;
-  if (!brokers && !profile && has_one) return;
-  if (brokers.has_value() == profile.has_value()) {
-    throw Error(sqlstate::invalid_parameter, R"(give exactly one of the arguments "brokers" and "profile")");
-  }
-  stream.brokers = std::move(brokers);
-  stream.profile = std::move(profile);
-}
-
-void set_options(Stream& stream, const std::optional<pg::Jsonb>& changes) {
-  if (!changes) return;
-  Arena arena;
-  const Value given = parse_json(changes->text, arena);
-  if (given.is_null()) return;
-  // Merging drops nulls, and with them a misspelt name that was meant to be unset.
-  check_option_names(given);
-  stream.options = catalog::merge_options(stream.options, changes->text);
-  for (const Field& option : given.fields()) {
-    if (option.name == "filter") stream.filter_search_path = current_search_path();
-    if (option.name == "then") stream.then_search_path = current_search_path();
-  }
 }
 
 bool has_envelope(const Stream& stream) {
@@ -132,7 +108,8 @@ Stream read_definition(const pg::Arguments& arguments) {
   check_name(stream.name);
   stream.owner = GetUserId();
   stream.topic = arguments.required<string>(1, "topic");
-  stream.target = resolve_target(arguments.required<string>(2, "target"));
+  stream.target =
+      resolve_target(arguments.required<string>(2, "target"), arguments.required<bool>(10, "create_table"));
   set_connection(stream, arguments.optional<string>(3), arguments.optional<string>(4));
   stream.format = parse_format(arguments.optional<string>(5).value_or("json"));
   stream.mapping =
@@ -150,14 +127,15 @@ Stream read_definition(const pg::Arguments& arguments) {
 Datum create(FunctionCallInfo fcinfo) {
   const pg::Arguments arguments(fcinfo);
   worker::require_preload();
-  if (arguments.required<bool>(10, "create_table")) {
-    throw Error(sqlstate::not_supported, "argument \"create_table\" is not supported")
-        .with_hint("Create the table first.");
-  }
+  const bool creates_table = arguments.required<bool>(10, "create_table");
+  const auto table = arguments.required<string>(2, "target");
   Stream stream = read_definition(arguments);
   const bool may_connect = arguments.required<bool>(12, "connect");
+  // Otherwise two runs of one script would both make the table.
+  if (creates_table && !catalog::find_stream(stream.name)) catalog::lock_for_change(stream.name);
   const bool is_new = !catalog::find_stream(stream.name);
   if (is_new) {
+    if (creates_table) provide_table(stream, table, may_connect);
     check_and_complete(stream);
     catalog::lock_for_change(stream.name);
   }
@@ -168,7 +146,13 @@ Datum create(FunctionCallInfo fcinfo) {
           .with_hint("To change it, pass or_replace => true.");
     }
     const Stream before = catalog::lock_own_stream(stream.name);
-    if (std::optional<Stream> replaced = replacement(before, read_definition(arguments))) {
+    Stream wanted = read_definition(arguments);
+    if (creates_table && OidIsValid(wanted.target) && wanted.target == before.target) {
+      keep_inferred(before, wanted);
+    } else if (creates_table) {
+      provide_table(wanted, table, may_connect);
+    }
+    if (std::optional<Stream> replaced = replacement(before, std::move(wanted))) {
       apply_change(before, *replaced, may_connect);
     }
     return 0;

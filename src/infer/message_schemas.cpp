@@ -28,6 +28,10 @@ const DeclaredType* MessageSchemas::keep(std::string name, DeclaredType type) {
   return &known_.try_emplace(std::move(name), std::move(type)).first->second;
 }
 
+const DeclaredType* MessageSchemas::of(const Schema& schema) {
+  return keep(concat(known_.size()), declared_type(schema, {}));
+}
+
 const DeclaredType* MessageSchemas::given() {
   if (spec_.format != Format::Avro || !spec_.options.avro_schema) return nullptr;
   if (!known_.empty()) return &known_.begin()->second;

@@ -22,6 +22,9 @@ class MessageSchemas {
   // and not the event. It lasts as long as this does. Throws as SchemaSource::find does.
   const DeclaredType* of(const Message& message);
 
+  // For a schema that no message has named. Of Protobuf's message types, it takes the first.
+  const DeclaredType* of(const Schema& schema);
+
   // That of the option `avro_schema`, or null.
   const DeclaredType* given();
 

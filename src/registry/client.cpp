@@ -135,8 +135,17 @@ std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& s
     // Again, as the first answer may have been the last of an outage.
     if (request(path).status() == 404) return std::nullopt;
   }
-  if (!reply.has_schema()) throw failure(reply);
+  return schema_in(reply);
+}
 
+std::optional<SchemaText> Client::fetch_latest(const std::string& subject) {
+  const Reply reply = request(concat("/subjects/", url_encode(subject), "/versions/latest"));
+  if (reply.denies_something()) return std::nullopt;
+  return schema_in(reply);
+}
+
+SchemaText Client::schema_in(const Reply& reply) {
+  if (!reply.has_schema()) throw failure(reply);
   SchemaText schema;
   schema.text = text_of(reply["schema"]);
   const std::string_view type = text_of(reply["schemaType"]);

@@ -18,6 +18,9 @@ class Client {
   // `subject`, which may be empty, lets the registry choose among contexts that each have this id.
   std::optional<SchemaText> fetch(const SchemaId& id, const std::string& subject);
 
+  // None if there is no such subject.
+  std::optional<SchemaText> fetch_latest(const std::string& subject);
+
   // Throws unless a registry answers and accepts the credentials.
   void check();
 
@@ -25,6 +28,7 @@ class Client {
   class Reply;
   class References;
 
+  SchemaText schema_in(const Reply& reply);
   // A POST if there is a body.
   Reply request(const std::string& path, const std::optional<std::string>& body = std::nullopt);
   Error failure(const std::string& cause, long status = 0) const;

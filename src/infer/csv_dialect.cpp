@@ -1,0 +1,325 @@
+#include "infer/csv_dialect.h"
+
+#include "pg/guard.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/members.h"
+#include "base/text.h"
+#include "base/transcoder.h"
+#include "format/csv_reader.h"
+#include "infer/names.h"
+#include "infer/spelling.h"
+
+namespace kafka_stream {
+namespace {
+
+using Line = CsvReader::Line;
+
+constexpr std::string_view usual_names =
+    "id name city country email code type status title description address state label key value category "
+    "region user text message comment date time zip phone";
+
+struct Text {
+  std::string_view content;
+  bool is_first;  // Of its partition.
+  std::vector<Line> lines{};
+};
+
+std::string_view text_of(const Field& field) {
+  return field.value.is_null() ? std::string_view() : trim(field.value.text());
+}
+
+size_t filled_fields(const Line& line) {
+  return std::count_if(line.fields.begin(), line.fields.end(),
+                       [](const Field& field) { return !text_of(field).empty(); });
+}
+
+bool is_same(const Line& left, const Line& right) {
+  return std::equal(left.fields.begin(), left.fields.end(), right.fields.begin(), right.fields.end(),
+                    [](const Field& one, const Field& other) { return text_of(one) == text_of(other); });
+}
+
+size_t count_line_ends(std::string_view text) {
+  size_t count = 0;
+  for (size_t i = 0; i < text.size(); ++i)
+    count += text[i] == '\n' || (text[i] == '\r' && text.substr(i, 2) != "\r\n") ? 1 : 0;
+  return count;
+}
+
+class Recogniser {
+ public:
+  Recogniser(std::span<const Message> messages, const Value& given, Options options)
+      : given_(given), options_(std::move(options)) {
+    Transcoder transcoder(options_.encoding);
+    const Message* last = nullptr;
+    for (const Message& message : messages) {
+      if (!message.value || trim(*message.value).empty()) continue;
+      const bool is_first =
+          last == nullptr || last->topic != message.topic || last->partition != message.partition;
+      last = &message;
+      try {
+        texts_.push_back({start_of(transcoder.to_utf8(*message.value, arena_)), is_first});
+      } catch (const Error&) {
+        continue;  // Decoding will tell of it.
+      }
+    }
+  }
+
+  std::string recognise() {
+    if (is_open("delimiter")) choose_delimiter();
+    split_lines(options_.delimiter);
+    if (width_ == 0) return "{}";
+    pass_titles();
+    if (is_open("null") && any_value([](std::string_view text) { return text == "\\N"; }))
+      set("null", quote_for_database("\\N"));
+    if (is_open("decimal_separator")) choose_decimal_separator();
+    if (!options_.header && options_.csv_columns.empty()) find_names();
+    return concat('{', join(found_, ", "), '}');
+  }
+
+ private:
+  bool is_open(std::string_view option) const { return member(given_, option).is_null(); }
+  void set(std::string_view option, std::string_view json) {
+    found_.push_back(concat('"', option, "\": ", json));
+  }
+
+  // Whole lines, and enough of them to judge by.
+  static std::string_view start_of(std::string_view text) {
+    constexpr size_t enough = 4096;
+    constexpr size_t least_lines = 8;
+    size_t end = 0;
+    for (size_t lines = 0; end < text.size() && (end < enough || lines < least_lines); ++lines)
+      end = std::min(text.find_first_of("\r\n", end + 2), text.size());
+    return text.substr(0, end);
+  }
+
+  // Returns the share of the lines that have the commonest number of fields.
+  double split_lines(char delimiter) {
+    CsvReader reader(options_, delimiter);
+    std::map<size_t, size_t> widths;
+    size_t total = 0;
+    lines_arena_.reset();
+    for (Text& text : texts_) {
+      pg::check_for_interrupts();
+      text.lines.clear();
+      try {
+        const CsvReader::Result result = reader.read(text.content, lines_arena_);
+        total += result.misplaced_quote != nullptr ? 1 : 0;
+        std::copy_if(result.lines.begin(), result.lines.end(), std::back_inserter(text.lines),
+                     [&](const Line& line) {
+                       return filled_fields(line) > 0 && lines_before(text, line) >= options_.skip_lines;
+                     });
+      } catch (const Error&) {
+        continue;
+      }
+      for (const Line& line : text.lines) ++widths[line.fields.size()];
+      total += text.lines.size();
+    }
+    size_t most = 0;
+    width_ = 0;
+    for (const auto& [width, count] : widths) {
+      if (count >= most) std::tie(width_, most) = std::tie(width, count);
+    }
+    return total == 0 ? 0 : static_cast<double>(most) / static_cast<double>(total);
+  }
+
+  static size_t lines_before(const Text& text, const Line& line) {
+    return count_line_ends(text.content.substr(0, line.start - text.content.data()));
+  }
+
+  bool commas_are_all_decimal() const {
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    return std::all_of(texts_.begin(), texts_.end(), [&](const Text& each) {
+      const std::string_view text = each.content;
+      for (size_t at = text.find(','); at != std::string_view::npos; at = text.find(',', at + 1)) {
+        if (at == 0 || at + 1 == text.size() || !is_digit(text[at - 1]) || !is_digit(text[at + 1]))
+          return false;
+      }
+      return true;
+    });
+  }
+
+  void choose_delimiter() {
+    std::pair<double, size_t> best{0, 0};
+    for (const char delimiter : std::string_view("\t;|,")) {
+      if (delimiter == options_.quote || options_.null.find(delimiter) != std::string::npos) continue;
+      if (delimiter == ',' && best.second > 0 && commas_are_all_decimal()) continue;
+      const double regularity = split_lines(delimiter);
+      const bool fits_names = options_.csv_columns.empty() || options_.csv_columns.size() == width_;
+      if (width_ < 2 || !fits_names || std::pair(regularity, width_) <= best) continue;
+      best = {regularity, width_};
+      options_.delimiter = delimiter;
+    }
+    set("delimiter", quote_for_database({&options_.delimiter, 1}));
+  }
+
+  // A spreadsheet pads a title with delimiters.
+  void pass_titles() {
+    std::map<size_t, size_t> counts;
+    size_t tables = 0;
+    for (Text& text : texts_) {
+      const auto first = std::find_if(text.lines.begin(), text.lines.end(), [&](const Line& line) {
+        return line.fields.size() == width_ && (width_ == 1 || filled_fields(line) > 1);
+      });
+      tables += text.lines.empty() ? 0 : 1;
+      if (first == text.lines.end() || first == text.lines.begin()) continue;
+      // A line of the right width could be a row, unless a header follows it.
+      if (std::prev(first)->fields.size() == width_ && !could_be_names(*first)) continue;
+      ++counts[lines_before(text, *first)];
+      text.lines.erase(text.lines.begin(), first);
+    }
+    // Skipping lines of a message that has no title would lose rows.
+    if (is_open("skip_lines") && counts.size() == 1 && counts.begin()->second == tables)
+      set("skip_lines", concat(counts.begin()->first));
+  }
+
+  template <typename Test>
+  bool any_value(Test test) const {
+    for (const Text& text : texts_) {
+      for (const Line& line : text.lines) {
+        if (std::any_of(line.fields.begin(), line.fields.end(),
+                        [&](const Field& field) { return test(text_of(field)); }))
+          return true;
+      }
+    }
+    return false;
+  }
+
+  static bool is_number(std::string_view text, const Options& options) {
+    const Datatype type = datatype_of(Value::untyped(text), options);
+    return type == Datatype::Numeric || type == Datatype::Bigint;
+  }
+
+  // 1,234 and 1.234 say nothing either way.
+  void choose_decimal_separator() {
+    Options with_comma = options_;
+    with_comma.decimal_separator = ',';
+    const auto shows = [&](char separator, const Options& options) {
+      return any_value([&](std::string_view text) {
+        const size_t at = text.find_last_of(".,");
+        return at != std::string_view::npos && text[at] == separator && is_number(text, options) &&
+               (text.size() - at != 4 || text.starts_with('0') || text.find_first_of(".,") != at);
+      });
+    };
+    if (!shows(',', with_comma) || shows('.', options_)) return;
+    options_ = with_comma;
+    set("decimal_separator", R"(",")");
+  }
+
+  bool is_word(std::string_view text) const {
+    const Datatype type = datatype_of(Value::untyped(text), options_);
+    return (type == Datatype::Text || type == Datatype::Double) &&
+           text.find_first_not_of("0123456789+-.,:/() ") != std::string_view::npos;
+  }
+
+  // A data frame's index has no name.
+  bool could_be_names(const Line& line) const {
+    return line.fields.size() == width_ && filled_fields(line) + 1 >= width_ &&
+           std::all_of(line.fields.begin(), line.fields.end(),
+                       [&](const Field& field) { return text_of(field).empty() || is_word(text_of(field)); });
+  }
+
+  // Words stand above values that are not words, or else are those that columns are usually called.
+  bool is_header(const Line& first) const {
+    if (!could_be_names(first)) return false;
+    size_t usual = 0;
+    bool heads_values = false;
+    for (size_t i = 0; i < width_; ++i) {
+      const std::string_view name = text_of(first.fields[i]);
+      if (name.empty()) continue;
+      usual += ends_with_word(snake_case(name), usual_names) ? 1 : 0;
+      size_t values = 0;
+      size_t words = 0;
+      size_t repeats = 0;
+      for (const Text& text : texts_) {
+        pg::check_for_interrupts();
+        for (const Line& line : text.lines) {
+          if (line.fields.size() != width_ || text_of(line.fields[i]).empty() ||
+              could_be_same(line, first, text))
+            continue;
+          ++values;
+          words += is_word(text_of(line.fields[i])) ? 1 : 0;
+          repeats += text_of(line.fields[i]) == name ? 1 : 0;
+        }
+      }
+      if (repeats > 0) return false;
+      heads_values |= values > 0 && 10 * words <= values;
+    }
+    return heads_values || 2 * usual > width_;
+  }
+
+  // The header again, or a later version of it.
+  bool could_be_same(const Line& line, const Line& header, const Text& text) const {
+    return &line == &text.lines.front() &&
+           (is_same(line, header) || (text.lines.size() > 1 && could_be_names(line)));
+  }
+
+  // Messages start with the same line, and go on differently.
+  bool is_repeated(const Line& first) const {
+    std::set<std::string_view> contents;
+    for (const Text& text : texts_) {
+      if (text.lines.size() > 1 && is_same(text.lines.front(), first)) contents.insert(text.content);
+    }
+    return contents.size() > 1 && 2 * contents.size() > texts_.size();
+  }
+
+  void find_names() {
+    const auto found = std::find_if(texts_.begin(), texts_.end(), [&](const Text& text) {
+      if (text.lines.empty() || (!text.is_first && &text != &texts_.back())) return false;
+      if (!text.is_first && text.lines.size() == 1) return false;
+      const Line& first = text.lines.front();
+      return is_header(first) || (is_word(text_of(first.fields.front())) && is_repeated(first));
+    });
+    const Line* header = found == texts_.end() ? nullptr : &found->lines.front();
+    if (header != nullptr && is_open("header") && is_in_each_message(*header)) return set("header", "true");
+    std::vector<std::string> names;
+    for (size_t i = 0; i < width_; ++i) {
+      // A stream cannot tell a header of one field from a value.
+      const bool is_named = header != nullptr && width_ > 1 && header->fields.size() == width_;
+      const std::string_view name = is_named ? text_of(header->fields[i]) : "";
+      names.push_back(
+          quote_for_database(name.empty() || !is_unicode(name) ? concat("column_", i + 1) : name));
+    }
+    set("csv_columns", concat('[', join(names, ", "), ']'));
+  }
+
+  bool is_in_each_message(const Line& header) const {
+    size_t with_rows = 0;
+    for (const Text& text : texts_) {
+      if (text.lines.empty() || (text.lines.size() == 1 && text.lines.front().fields.size() != width_))
+        continue;
+      const Line& first = text.lines.front();
+      const auto is_in_header = [&](const Field& field) {
+        return std::any_of(header.fields.begin(), header.fields.end(),
+                           [&](const Field& name) { return text_of(name) == text_of(field); });
+      };
+      const size_t shared = std::count_if(first.fields.begin(), first.fields.end(), is_in_header);
+      if (2 * shared <= std::min(first.fields.size(), header.fields.size())) return false;
+      with_rows += text.lines.size() > 1 ? 1 : 0;
+    }
+    // One message may be the first of a topic, and "csv_columns" then serves for either kind of successor.
+    const bool needs_header = width_ == 1 || filled_fields(header) < width_;
+    const bool all_are_first =
+        std::all_of(texts_.begin(), texts_.end(), [](const Text& text) { return text.is_first; });
+    return with_rows > 0 && (!all_are_first || needs_header);
+  }
+
+  const Value& given_;
+  Options options_;
+  Arena arena_;
+  Arena lines_arena_;
+  std::vector<Text> texts_;
+  size_t width_ = 0;
+  std::vector<std::string> found_;
+};
+
+}  // namespace
+
+std::string recognise_csv(std::span<const Message> messages, const Value& given, const Options& options) {
+  return Recogniser(messages, given, options).recognise();
+}
+
+}  // namespace kafka_stream
