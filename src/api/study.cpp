@@ -102,7 +102,7 @@ void Study::rehearse(const catalog::Stream& stream) const {
   });
   if (batch.rejections.empty()) return;
   Error first = batch.rejections.begin()->second;
-  if (batch.rows.empty()) throw Error(first);
+  if (batch.rows.empty() && !spec.options.filter) throw Error(first);
   pg::report(WARNING, Error("01000", concat(batch.rejections.size(), " of the ", batch.message_count(),
                                             " sampled messages will be rejected"))
                           .with_detail(concat("The first: ", first.describe())));

@@ -81,8 +81,24 @@ class FloatConverter final : public TypeConverter {
       // A float's few digits are nearer to another double than the one that equals it.
       // NOLINTNEXTLINE(bugprone-branch-clone): the two differ for a column of doubles.
       size = value.storage() == Storage::Float32 ? parse<float>(text, value) : parse<Float>(text, value);
+      if constexpr (std::is_same_v<Float, float>) {
+        if (target_.rules.type_inferred && value.storage() != Storage::Float32)
+          check_is_float(size, number, value);
+      }
     }
     return datum_of(number.negative ? -size : size);
+  }
+
+  // A schema's next version may promote a float to a double.
+  void check_is_float(float rounded, const Decimal& number, const Value& value) const {
+    // Java spells some large floats with more digits than they need.
+    if (number.exponent != 0 && number.digit_count() <= std::numeric_limits<float>::max_digits10) return;
+    const auto exact = parse<double>(number.unsigned_text, value);
+    std::array<char, 32> shortest{};
+    const char* end = std::to_chars(shortest.begin(), shortest.end(), rounded).ptr;
+    if (exact == rounded || exact == parse<double>({shortest.data(), end}, value)) return;
+    throw target_.refuse(sqlstate::out_of_range, value, "some of its digits would be lost")
+        .with_hint(keep_or_accept("double precision"));
   }
 
   template <typename Parsed>

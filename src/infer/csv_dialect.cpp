@@ -110,7 +110,8 @@ class Recogniser {
         total += result.misplaced_quote != nullptr ? 1 : 0;
         std::copy_if(result.lines.begin(), result.lines.end(), std::back_inserter(text.lines),
                      [&](const Line& line) {
-                       return filled_fields(line) > 0 && lines_before(text, line) >= options_.skip_lines;
+                       return filled_fields(line) > 0 &&
+                              (options_.skip_lines == 0 || lines_before(text, line) >= options_.skip_lines);
                      });
       } catch (const Error&) {
         continue;
@@ -227,6 +228,7 @@ class Recogniser {
     if (!could_be_names(first)) return false;
     size_t usual = 0;
     bool heads_values = false;
+    bool stands_alone = true;
     for (size_t i = 0; i < width_; ++i) {
       const std::string_view name = text_of(first.fields[i]);
       if (name.empty()) continue;
@@ -246,9 +248,10 @@ class Recogniser {
         }
       }
       if (repeats > 0) return false;
-      heads_values |= values > 0 && 10 * words <= values;
+      heads_values |= values > 0 && 4 * words <= values;
+      stands_alone &= values == 0;
     }
-    return heads_values || 2 * usual > width_;
+    return heads_values || 2 * usual > width_ || (stands_alone && usual > 1);
   }
 
   // The header again, or a later version of it.

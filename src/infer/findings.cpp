@@ -7,6 +7,7 @@
 #include "format/decoder.h"
 #include "format/key_reader.h"
 #include "infer/names.h"
+#include "infer/spelling.h"
 #include "mapping/csv_header.h"
 #include "pg/guard.h"
 #include "rows/row_builder.h"
@@ -55,6 +56,25 @@ Error none_is_readable(Error first, const Message& message, Format format) {
   return first;
 }
 
+// Such a column is right as it is, but not what the user would choose.
+void mention_unordered_dates(const std::vector<InferredColumn>& columns, const Options& options) {
+  if (options.date_order) return;
+  Options ordered = options;
+  for (const InferredColumn& column : columns) {
+    if (column.type != "text" || !column.example) continue;
+    const auto is_date_in = [&](kafka_stream::DateOrder order) {
+      ordered.date_order = order;
+      const Value example = Value::string(*column.example);
+      return datatype_of(example, ordered) != datatype_of(example, options);
+    };
+    if (!is_date_in(kafka_stream::DateOrder::Dmy) && !is_date_in(kafka_stream::DateOrder::Mdy)) continue;
+    pg::report(NOTICE, Error("00000", concat("column ", in_quotes(column.name),
+                                             " is inferred as text, as the order of day and month in ",
+                                             in_quotes(*column.example), " is not known"))
+                           .with_hint(R"(For dates, set the option "date_order" to "dmy" or "mdy".)"));
+  }
+}
+
 }  // namespace
 
 Findings::Findings(const StreamSpec& spec, std::span<const Message> messages, SchemaSource* schemas)
@@ -74,6 +94,7 @@ Findings::Findings(const StreamSpec& spec, std::span<const Message> messages, Sc
     has_rows_ = true;
   }
   add_keys(messages, schemas);
+  mention_unordered_dates(rows_.columns().columns, spec.options);
   if (looks_like_events_) {
     pg::report(NOTICE,
                Error("00000", "the messages look like Debezium's change events")

@@ -67,9 +67,14 @@ def test_avro_takes_every_sampled_version(db, create, registry):
     new = record(id="long", note=["null", record("Note", size="float")])
     messages = [(old, {"id": 1, "at": TAKEN}), (new, {"id": 2**40, "note": None})]
     values = [framed(registry.register("s", schema), written(schema, datum)) for schema, datum in messages]
-    create(values, format="avro", profile=registry.profile(db))
+    stream = create(values, format="avro", profile=registry.profile(db))
     assert columns(db) == ["id bigint", "at timestamp with time zone", "note_size real"]
     assert db.rows("SELECT * FROM items ORDER BY id") == [(1, TAKEN, None), (2**40, None, None)]
+    wider = record(id="long", note=record("Note", size="double"))
+    sizes = [written(wider, {"id": 3, "note": {"size": size}}) for size in (0.1, 0.123456789012)]
+    stream.load([framed(registry.register("s", wider), datum) for datum in sizes])
+    (letter,) = stream.dead_letters()
+    assert "TYPE double precision" in letter.error
 
 
 def test_protobuf_on_an_empty_topic_takes_the_latest_version(db, create, registry, topic):

@@ -39,6 +39,15 @@ def test_json(db, new_stream, topic, name):
     assert db.column("SELECT weight FROM items WHERE id = 107") == [pytest.approx(5.1)]
 
 
+@pytest.mark.parametrize("name", ["data-schema-exclude", "postgres-data-schema-include"])
+def test_a_table_is_inferred(db, new_stream, topic, name):
+    topic.produce((DATA / "json" / f"debezium-{name}.txt").read_bytes().splitlines())
+    stream = new_stream(None, topic, create_table=True, options=ENVELOPE | {"key": ["id"]})
+    stream.wait()
+    assert stream.ids() == list(range(101, 111))
+    assert db.value("SELECT weight::float8 FROM items WHERE id = 107") == pytest.approx(5.1)
+
+
 def test_confluent_avro(db, new_stream, registry):
     files = DATA / "confluent-avro"
     registry.register("products-value", (files / "debezium-test-schema.json").read_text(), id=81)

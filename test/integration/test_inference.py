@@ -71,6 +71,8 @@ def test_objects_flatten_and_a_time_has_its_unit(db):
     ]
     assert types(db, {"x": 1700000000}, time_column="x") == {"x": INSTANT}
     assert types(db, {"x": "1.2.2024"}, date_order="dmy") == {"x": "date"}
+    assert types(db, {"x": "1.2.2024"}) == {"x": "text"}
+    assert "order of day and month" in db.notices[-1]
 
 
 def test_csv_is_recognised(db):
@@ -90,6 +92,8 @@ def test_csv_is_recognised(db):
         assert types(db, *samples, format="csv") == expected, samples
     codes = types(db, "zip,phone_number,n\n90210,5551234567,\\N\n10001,5551234568,1", format="csv")
     assert codes == {"zip": "text", "phone_number": "text", "n": "bigint"}
+    with raises("no message with a row"):
+        inferred(db, "id,name,price,day,active", format="csv")
 
 
 def test_a_schema_decides(db):
