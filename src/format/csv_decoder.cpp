@@ -27,6 +27,18 @@ bool is_only_delimiters(const CsvReader::Line& line, std::string_view table, cha
   return end == std::string_view::npos || rest[end] == '\r' || rest[end] == '\n';
 }
 
+// A data frame's header leaves its index unnamed, and that field is then called by its position.
+bool is_header_with_gaps(std::span<const Field> line, const std::vector<std::string>& names) {
+  if (line.size() != names.size()) return false;
+  size_t gaps = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const std::string_view text = line[i].value.is_null() ? "" : trim(line[i].value.text());
+    if (text.empty() ? !names[i].starts_with("column_") : text != names[i]) return false;
+    gaps += text.empty() ? 1 : 0;
+  }
+  return gaps > 0;
+}
+
 std::string count_of_fields(size_t count) {
   return concat(count, count == 1 ? " field" : " fields");
 }
@@ -71,7 +83,8 @@ std::span<const Field> CsvDecoder::take_header(std::span<const Line>& lines) con
   }
   if (blanks == lines.size()) return {};
   const Line& first = lines[blanks];
-  const bool recognised = layout_.is_header && layout_.is_header(first.fields);
+  const bool recognised = is_header_with_gaps(first.fields, options_.csv_columns) ||
+                          (layout_.is_header && layout_.is_header(first.fields));
   if (!recognised && !options_.header) return {};
   lines = lines.subspan(blanks + 1);
 

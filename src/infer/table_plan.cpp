@@ -125,6 +125,10 @@ void sort_by_field(Columns& columns, const std::vector<InferredColumn>& fields) 
   std::map<string, size_t> places;
   for (const PlannedColumn& column : columns) {
     const Path path = record_path(column.entry);
+    if (path.size() == 1 && path.front().kind == PathStep::Kind::Index) {
+      places[column.entry.column] = path.front().index;
+      continue;
+    }
     const auto shares_start = [&](const InferredColumn& field) {
       const auto length = static_cast<ptrdiff_t>(std::min(path.size(), field.path.size()));
       return length > 0 ? std::equal(path.begin(), path.begin() + length, field.path.begin())

@@ -52,8 +52,9 @@ def test_one_call_loads_nested_json(db, topic):
         ([HEADER] + [LINE] * 1500, 1500, "sensor_name, celsius, taken_at"),
         ([LINE] * 2, 2, "column_1, column_2, column_3"),
         ([f";a;a\n{LINE}"] * 2, 2, "column_1, a, a_2"),
+        ([f";a;b\n{LINE}", LINE], 2, "column_1, a, b"),
     ],
-    ids=["header in each", "title", "header first", "no header", "odd header"],
+    ids=["header in each", "title", "header first", "no header", "odd header", "header first with a gap"],
 )
 def test_csv(db, create, messages, rows, names):
     stream = create(messages, format="csv")
