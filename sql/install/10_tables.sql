@@ -44,6 +44,14 @@ COMMENT ON COLUMN kafka_stream.mappings.field_name IS 'the field that fills a co
 COMMENT ON COLUMN kafka_stream.mappings.type_inferred IS 'whether inference chose the type, which then takes no value that it would change';
 COMMENT ON COLUMN kafka_stream.mappings.search_path IS 'for type and expr; NULL for the stream''s';
 
+CREATE TABLE kafka_stream.known_fields (
+    stream text NOT NULL,
+    kind text NOT NULL CHECK (kind IN ('added', 'retired name', 'retired source')),
+    field text NOT NULL
+);
+CREATE INDEX ON kafka_stream.known_fields (stream, kind);
+COMMENT ON TABLE kafka_stream.known_fields IS 'the fields that a stream has added a column for, or has given up';
+
 CREATE TABLE kafka_stream.offsets (
     stream text,
     topic text,
@@ -129,6 +137,7 @@ COMMENT ON TABLE kafka_stream.controls IS 'internal: the state that each stream 
 
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.streams', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.mappings', '');
+SELECT pg_catalog.pg_extension_config_dump('kafka_stream.known_fields', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.offsets', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters', '');
 SELECT pg_catalog.pg_extension_config_dump('kafka_stream.dead_letters_id_seq', '');

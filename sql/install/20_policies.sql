@@ -6,6 +6,7 @@ OFFSET 0;
 
 ALTER TABLE kafka_stream.streams ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.mappings ENABLE ROW LEVEL SECURITY;
+ALTER TABLE kafka_stream.known_fields ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.offsets ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.dead_letters ENABLE ROW LEVEL SECURITY;
 ALTER TABLE kafka_stream.events ENABLE ROW LEVEL SECURITY;
@@ -16,6 +17,7 @@ ALTER TABLE kafka_stream.controls ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON kafka_stream.streams FOR SELECT USING (pg_catalog.pg_has_role(owner::oid, 'USAGE'));
 -- The rest follow from that one. They name no view, as pg_dump refuses to read through any.
 CREATE POLICY own ON kafka_stream.mappings FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
+CREATE POLICY own ON kafka_stream.known_fields FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY own ON kafka_stream.events FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY own ON kafka_stream.made_partitions FOR SELECT USING (stream IN (SELECT name FROM kafka_stream.streams));
 CREATE POLICY watched ON kafka_stream.offsets FOR SELECT

@@ -16,7 +16,7 @@ END $$;
 
 GRANT SELECT ON
     kafka_stream.streams, kafka_stream.mappings, kafka_stream.offsets, kafka_stream.dead_letters,
-    kafka_stream.events, kafka_stream.made_partitions, kafka_stream.watched_streams,
+    kafka_stream.events, kafka_stream.known_fields, kafka_stream.made_partitions, kafka_stream.watched_streams,
     kafka_stream.partitions, kafka_stream.status, kafka_stream.workers, kafka_stream.throughput
 TO PUBLIC;
 

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "catalog/events.h"
+#include "catalog/known_fields.h"
 #include "mapping/source.h"
 #include "pg/encoding.h"
 #include "pg/function_call.h"
@@ -58,14 +59,17 @@ void fit_csv_positions(Stream& stream) {
   while (!positions.empty() && positions.back() == added_name(positions.size() - 1)) positions.pop_back();
   for (const MappingEntry& entry : stream.mapping) {
     const Source source = parse_source(entry.source.value_or("$"));
-    if (source.origin != Origin::Record || source.path.size() != 1) continue;
+    if (source.origin != Origin::Record || source.path.size() != 1 || entry.type_inferred) continue;
     const PathStep& step = source.path.front();
     if (step.kind != PathStep::Kind::Index || step.index >= most_positions) continue;
     while (positions.size() <= step.index) positions.push_back(added_name(positions.size()));
   }
 }
 
-void finish(Stream& stream, const string& column) {
+// `before` is the changed column's entry as it was.
+void finish(Stream& stream, const MappingEntry& before) {
+  const string& column = before.column;
+  catalog::retire_field(stream.name, before);
   fit_csv_positions(stream);
   check_and_complete(stream);
   save_change(stream);
@@ -84,8 +88,9 @@ Datum set(FunctionCallInfo fcinfo) {
   MappingEntry given = read_given(arguments, column);
   if (given.expr || given.type) given.search_path = current_search_path();
   Stream stream = catalog::lock_own_stream(arguments.required<string>(name_argument, "name"));
+  const MappingEntry before = stream.entry_for(column);
   stream.entry_for(column).merge(given);
-  finish(stream, column);
+  finish(stream, before);
   return 0;
 }
 
@@ -93,6 +98,7 @@ Datum drop(FunctionCallInfo fcinfo) {
   const pg::Arguments arguments(fcinfo);
   const auto column = arguments.required<string>(column_argument, "column_name");
   Stream stream = catalog::lock_own_stream(arguments.required<string>(name_argument, "name"));
+  const MappingEntry before = Stream(stream).entry_for(column);
   if (has_column(stream, column)) {
     stream.entry_for(column).clear();
   } else if (std::erase_if(stream.mapping,
@@ -100,7 +106,7 @@ Datum drop(FunctionCallInfo fcinfo) {
     throw Error(sqlstate::undefined_column, concat("stream ", in_quotes(stream.name),
                                                    " has no column or helper field ", in_quotes(column)));
   }
-  finish(stream, column);
+  finish(stream, before);
   return 0;
 }
 

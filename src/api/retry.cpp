@@ -7,6 +7,7 @@
 #include "catalog/dead_letters.h"
 #include "catalog/schemas.h"
 #include "load/load.h"
+#include "load/new_columns.h"
 #include "load/pipeline.h"
 #include "pg/function_call.h"
 #include "pg/transaction.h"
@@ -67,6 +68,10 @@ class Retry {
       pg::set_constraints_deferred(false);
       return 0;
     }
+    if (!batch.new_columns.empty()) {
+      add_columns(stream, batch.new_columns);
+      return 0;
+    }
     save_inferred_units(name_, batch, outcome.done);
 
     std::vector<int64_t> loaded;
@@ -98,8 +103,8 @@ class Retry {
       pg::with_settings({{"row_security", "on"}}, [&] {
         with_spec_settings(spec, [&] {
           Pipeline pipeline(spec, stream.target, catalog::schemas_of(stream));
-          pipeline.build(messages, {SIZE_MAX, chunk_bytes}, batch);
-          outcome = pipeline.write(batch, {INT64_MAX}, rules);
+          pipeline.build(messages, {SIZE_MAX, chunk_bytes, true}, batch);
+          if (batch.new_columns.empty()) outcome = pipeline.write(batch, {INT64_MAX}, rules);
         });
       });
     });

@@ -51,6 +51,11 @@ struct StreamSpec {
   std::string filter_search_path;
   std::string then_search_path;
   MessageOrder order = MessageOrder::Total;  // It matters only under an envelope.
+
+  // For `on_new_field`: the fields whose columns were dropped or unmapped, and how many it has added.
+  std::vector<std::string> retired_names;
+  std::vector<std::string> retired_sources;
+  size_t added_columns = 0;
 };
 
 Format parse_format(std::string_view name);

@@ -82,7 +82,10 @@ StreamSpec Stream::spec() const {
                   csv_positions,
                   search_path,
                   filter_search_path,
-                  then_search_path};
+                  then_search_path,
+                  MessageOrder::Total,
+                  {},
+                  {}};
   if (!spec.options.timezone) spec.options.timezone = default_timezone;
   return spec;
 }
@@ -189,6 +192,7 @@ int64_t delete_stream(const string& name) {
   const auto letters = query(R"(
       WITH streams AS (DELETE FROM kafka_stream.streams WHERE name = $1),
            mappings AS (DELETE FROM kafka_stream.mappings WHERE stream = $1),
+           fields AS (DELETE FROM kafka_stream.known_fields WHERE stream = $1),
            offsets AS (DELETE FROM kafka_stream.offsets WHERE stream = $1),
            controls AS (DELETE FROM kafka_stream.controls WHERE stream = $1),
            events AS (DELETE FROM kafka_stream.events WHERE stream = $1),

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "catalog/dead_letters.h"
+#include "catalog/known_fields.h"
+#include "load/new_columns.h"
 #include "load/pipeline.h"
 
 namespace kafka_stream {
@@ -48,6 +50,7 @@ std::map<kafka::Partition, catalog::Tally> tally(std::span<const Message> messag
 
 StreamSpec spec_for_loading(const catalog::Stream& stream) {
   StreamSpec spec = stream.spec();
+  catalog::read_known_fields(stream.name, spec);
   if (spec.options.envelope == Envelope::None) return spec;
   size_t count = 0;
   bool is_split = !spec.options.partitions.empty();
@@ -88,7 +91,8 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
     messages = messages.first(skipped.value_or(messages.size()));
     with_spec_settings(spec, [&] {
       Pipeline pipeline(spec, stream.target, catalog::schemas_of(stream));
-      pipeline.build(messages, plan.limits, batch);
+      pipeline.build(messages, {plan.limits.rows, plan.limits.bytes, true}, batch);
+      if (!batch.new_columns.empty()) return;
       if (batch.message_count() == 1) plan.on_single_message();
       // Until now the other thread was the decoder.
       consumer.while_reading_ahead(plan.read_ahead, [&] {
@@ -96,6 +100,15 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
                                         {.stream = stream.name, .expects_new_keys = plan.expects_new_keys});
       });
     });
+  }
+
+  if (!batch.new_columns.empty()) {
+    add_columns(stream, batch.new_columns);
+    // Everyone waits for the table now.
+    BatchPlan only_first = plan;
+    only_first.messages = 1;
+    only_first.read_ahead.reset();
+    return load_batch(stream, control, consumer, only_first);
   }
 
   messages = messages.first(result.outcome.done);

@@ -1,5 +1,6 @@
 #include "load/pipeline.h"
 
+#include "load/new_columns.h"
 #include "load/partitioner.h"
 
 namespace kafka_stream {
@@ -33,6 +34,7 @@ WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, c
 }
 
 void Pipeline::check() {
+  check_can_add_columns(target_, spec_.options);
   check_partitioning(target_, spec_);
   pg::with_spi([&] { Writer(target_, spec_, key_, builder_, {}).check(); });
 }

@@ -91,6 +91,11 @@ bool FieldMatcher::match(std::span<const Field> fields) {
     last_names_ += field.name;
     last_lengths_.push_back(static_cast<uint32_t>(field.name.size()));
   }
+  is_taken_.assign(fields.size(), false);
+  for (const Match& match : matches_) {
+    if (match.field != none) is_taken_[match.field] = true;
+  }
+  leaves_any_ = std::find(is_taken_.begin(), is_taken_.end(), false) != is_taken_.end();
   remembers_ = true;
   return true;
 }

@@ -39,6 +39,8 @@ class FieldMatcher {
   // Returns whether the names differ from the last record's.
   bool match(std::span<const Field> fields);
   const Match& operator[](uint32_t slot) const { return matches_[slot]; }
+  // Whether the last record had a field that no slot took.
+  bool leaves_any() const { return leaves_any_; }
 
   void forget_last_record() { remembers_ = false; }
 
@@ -61,6 +63,8 @@ class FieldMatcher {
       folded_new_names_;  // Their slots, or none where several fold alike.
   std::vector<Match> matches_;
   std::string key_;
+  std::vector<bool> is_taken_;
+  bool leaves_any_ = false;
 
   bool remembers_ = false;
   std::string last_names_;  // Back to back.

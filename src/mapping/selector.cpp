@@ -98,6 +98,7 @@ size_t Selector::add_name(std::string_view name, std::string_view column) {
   Node& node = Node::made(root_->slot(root_->matcher.want_column(name, column)), false);
   node.outputs.push_back(output);
   node.single_outputs.push_back(output);
+  if (!positional_) nested_.want(name, output);
   return output;
 }
 
@@ -111,6 +112,7 @@ size_t Selector::add_path(const Path& path, std::string_view column) {
         .push_back(output);
   }
   node->outputs.push_back(output);
+  if (path.size() > 1 && path[1].kind == PathStep::Kind::Name) nested_.note_object(path[0].name);
   return output;
 }
 
@@ -130,8 +132,20 @@ bool Selector::select(const Value& record, Arena& arena) {
   if (root_->by_slot.empty() && record.kind() == Kind::Record) {
     names_changed_ |= root_->matcher.match(record.fields());
   }
+  may_have_rest_ = root_->by_slot.empty();
   visit(*root_, &record, arena);
+  if (names_changed_ || lacks_nested_name_) find_nested(record);
   return std::exchange(names_changed_, false);
+}
+
+void Selector::find_nested(const Value& record) {
+  nested_.forget_found();
+  lacks_nested_name_ = std::any_of(nested_.outputs().begin(), nested_.outputs().end(),
+                                   [&](size_t output) { return !results_[output]; });
+  if (!lacks_nested_name_ || record.kind() != Kind::Record) return;
+  const auto ambiguity = nested_.find(record.fields(), results_);
+  if (ambiguity && !columns_[ambiguity->output].empty())
+    throw ambiguous(*ambiguity->first, *ambiguity->second, columns_[ambiguity->output]);
 }
 
 // Many paths through a long array multiply, and could use far more time and memory than the message's size.
@@ -151,6 +165,7 @@ void Selector::visit(Node& node, const Value* value, Arena& arena) {
   if (node.by_slot.empty() && node.by_position.empty() && !node.each) return;
   const Value whole = &node != root_.get() && is_document(*value) ? parse_json(value->text(), arena) : *value;
   if (!node.by_slot.empty()) visit_names(node, whole, arena);
+  may_have_rest_ |= !node.repeated && node.by_slot.empty() && value->kind() != Kind::Array;
   if (!node.by_position.empty()) visit_positions(node, whole, arena);
   if (node.each) visit_each(node, whole, arena);
 }
@@ -178,10 +193,11 @@ void Selector::visit_names(Node& node, const Value& value, Arena& arena) {
   const std::span<const Field> fields =
       value.kind() == Kind::Record ? value.fields() : std::span<const Field>();
   if (node.matcher.match(fields) && !node.repeated) names_changed_ = true;
+  may_have_rest_ |= !node.repeated && (node.matcher.leaves_any() || value.kind() != Kind::Record);
   for (uint32_t slot = 0; slot < node.by_slot.size(); ++slot) {
     Node& child = *node.by_slot[slot];
     const FieldMatcher::Match& match = node.matcher[slot];
-    if (match.rival != FieldMatcher::none) {
+    if (match.rival != FieldMatcher::none && !columns_[child.any_output()].empty()) {
       throw ambiguous(fields[match.field], fields[match.rival], columns_[child.any_output()]);
     }
     visit(child, match.field == FieldMatcher::none ? nullptr : &fields[match.field].value, arena);
@@ -210,15 +226,15 @@ void Selector::visit_each(Node& node, const Value& value, Arena& arena) {
 }
 
 Value Selector::rest(const Value& record, Arena& arena) {
-  return rest_of(*root_, record, arena, nullptr);
+  return rest_of(root_.get(), record, arena, nullptr);
 }
 
 void Selector::list_rest(const Value& record, Arena& arena, std::set<std::string>& names) {
   Listing listing{names, {}};
-  if (names.size() < most_listed_names) rest_of(*root_, record, arena, &listing);
+  if (names.size() < most_listed_names) rest_of(root_.get(), record, arena, &listing);
 }
 
-Value Selector::rest_of(const Node& node, const Value& record, Arena& arena, Listing* listing) {
+Value Selector::rest_of(const Node* node, const Value& record, Arena& arena, Listing* listing) {
   struct Use {
     bool whole = false;
     const Node* parts = nullptr;
@@ -231,22 +247,23 @@ Value Selector::rest_of(const Node& node, const Value& record, Arena& arena, Lis
     if (child.takes_all_of(fields[field].value)) uses[field].whole = true;
     if (fields[field].value.kind() == Kind::Record && !child.by_slot.empty()) uses[field].parts = &child;
   };
-  for (uint32_t slot = 0; slot < node.by_slot.size(); ++slot)
-    note_use(node.matcher[slot].field, *node.by_slot[slot]);
-  if (positional_) {
-    for (const auto& [position, child] : node.by_position) note_use(position, *child);
+  // An object has no node if only nested names lead into it.
+  for (uint32_t slot = 0; node != nullptr && slot < node->by_slot.size(); ++slot)
+    note_use(node->matcher[slot].field, *node->by_slot[slot]);
+  if (node != nullptr && positional_) {
+    for (const auto& [position, child] : node->by_position) note_use(position, *child);
   }
 
   auto* left = arena.allocate_array<Field>(fields.size());
   size_t count = 0;
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (uses[i].whole) continue;
+    if (uses[i].whole || nested_.took(fields[i])) continue;
     Field field = fields[i];
-    if (uses[i].parts != nullptr) {
+    if (uses[i].parts != nullptr || nested_.took_part_of(fields[i])) {
       std::optional<Listing> nested;
       if (listing != nullptr)
         nested.emplace(Listing{listing->names, concat(listing->prefix, field.name, '.')});
-      field.value = rest_of(*uses[i].parts, field.value, arena, nested ? &*nested : nullptr);
+      field.value = rest_of(uses[i].parts, field.value, arena, nested ? &*nested : nullptr);
       if (field.value.fields().empty()) continue;
     } else if (listing != nullptr) {
       listing->add(field.name);

@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/value.h"
+#include "mapping/nested_names.h"
 #include "mapping/source.h"
 
 namespace kafka_stream {
@@ -22,6 +23,7 @@ class Selector {
   ~Selector();
 
   // Each returns an output's number. `column` is for errors, and is the name tried if `name` is absent.
+  // Without one, the output only keeps its field out of the rest; add those last.
   size_t add_name(std::string_view name, std::string_view column);
   size_t add_path(const Path& path, std::string_view column);
   // See FieldMatcher.
@@ -34,6 +36,8 @@ class Selector {
 
   // The last record selected from, less what outputs other than `$` took.
   Value rest(const Value& record, Arena& arena);
+  // If not, that is sure to be empty.
+  bool may_have_rest() const { return may_have_rest_; }
   // Adds the names of the same fields, dotted where they are nested, up to a limit.
   void list_rest(const Value& record, Arena& arena, std::set<std::string>& names);
 
@@ -46,6 +50,7 @@ class Selector {
   struct Listing;
 
   size_t add_output(std::string_view column);
+  void find_nested(const Value& record);
   void visit(Node& node, const Value* value, Arena& arena);
   void visit_missing(const Node& node, const Value* null);
   bool is_document(const Value& value) const;
@@ -53,7 +58,7 @@ class Selector {
   void visit_positions(Node& node, const Value& value, Arena& arena);
   void visit_each(Node& node, const Value& value, Arena& arena);
   void count_repeated_steps(size_t steps);
-  Value rest_of(const Node& node, const Value& record, Arena& arena, Listing* listing);
+  Value rest_of(const Node* node, const Value& record, Arena& arena, Listing* listing);
 
   bool positional_;
   bool opens_any_string_ = false;
@@ -61,6 +66,9 @@ class Selector {
   std::vector<std::string> columns_;
   std::vector<std::optional<Value>> results_;
   std::vector<std::vector<Value>> gathered_;  // The elements so far of outputs that have a `[*]`.
+  NestedNames nested_;
+  bool lacks_nested_name_ = false;
+  bool may_have_rest_ = false;
   size_t repeated_steps_ = 0;
   bool names_changed_ = false;
 };

@@ -68,7 +68,9 @@ CsvLayout positional_layout(const Targets& targets, std::vector<std::string> nam
     size_t position = matched[i];
     if (step != nullptr && step->kind == PathStep::Kind::Index) {
       position = step->index;
-      layout.least_fields = std::max(layout.least_fields, position + 1);
+      // Lines that lack a field which came later are as good as they were.
+      if (position < names.size() || !target.entry->type_inferred)
+        layout.least_fields = std::max(layout.least_fields, position + 1);
       if (names_apply && position >= names.size()) {
         throw unreachable(target,
                           concat("$[", position, "] is beyond the ", names.size(), " that a line has"));

@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/stream_spec.h"
 #include "base/value.h"
 
 namespace kafka_stream {
@@ -58,6 +59,12 @@ struct InferredUnit {
   uint32_t message;  // The one that fixed it.
 };
 
+// A column that a new field needs.
+struct NewColumn {
+  MappingEntry entry;
+  std::string type;
+};
+
 // The rows of consecutive messages, and what became of each message. Datums live in `arena` or in the memory
 // context that was current when it was built.
 struct RowBatch {
@@ -69,9 +76,21 @@ struct RowBatch {
   std::optional<Error> halt;
   std::vector<InferredUnit> inferred_units;
   std::set<std::string> unmapped_fields;  // At most 100, each clipped to 100 bytes.
+  // If there are any, the batch is empty, as its first message needs them.
+  std::vector<NewColumn> new_columns;
   Arena arena;
 
   size_t message_count() const { return verdicts.size(); }
+
+  void clear() {
+    rows.clear();
+    verdicts.clear();
+    first_rows = {0};
+    rejections.clear();
+    halt.reset();
+    inferred_units.clear();
+    unmapped_fields.clear();
+  }
 
   std::span<const Row> rows_of(size_t first_message, size_t end_message) const {
     return {rows.data() + first_rows[first_message], rows.data() + first_rows[end_message]};

@@ -10,6 +10,7 @@
 #include "pg/transaction.h"
 #include "rows/change_rows.h"
 #include "rows/csv_layout.h"
+#include "rows/new_fields.h"
 #include "rows/row_filler.h"
 #include "rows/tombstones.h"
 #include "rows/transform.h"
@@ -62,12 +63,15 @@ class RowBuilder::Pipeline {
     if (spec.options.envelope != Envelope::None) {
       changes_.emplace(spec, filler_, transform_, tombstones_ ? &*tombstones_ : nullptr);
     }
+    if (spec.options.on_new_field != OnNewField::Ignore) new_fields_.emplace(spec, targets_, schemas_.get());
   }
 
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
     awaited_.reset();
-    is_at_truncate_ = false;
+    is_at_truncate_ = is_at_new_field_ = is_sampling_ = false;
+    adds_columns_ = limits.adds_columns;
+    if (new_fields_) new_fields_->start_batch();
     filler_.start_batch();
     batch.rows.reserve(std::min(messages.size(), limits.rows));
     batch.verdicts.reserve(messages.size());
@@ -75,7 +79,8 @@ class RowBuilder::Pipeline {
     DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
       if (batch.halt || awaited_ || batch.message_count() == messages.size()) return false;
-      if (is_at_truncate_) return false;
+      if (is_at_truncate_ || is_at_new_field_) return false;
+      if (is_sampling_ && batch.message_count() == most_samples) return false;
       return batch.message_count() == 0 ||
              (batch.rows.size() < limits.rows && bytes_of(batch) < limits.bytes);
     };
@@ -95,12 +100,18 @@ class RowBuilder::Pipeline {
     }
     scratch_.reset();
     if (awaited_ && batch.message_count() == 0) throw SchemaUnavailable(*awaited_);
+    if (is_sampling_ && new_fields_) {
+      batch.clear();
+      batch.new_columns = new_fields_->columns();
+    }
   }
 
   Transform& transform() { return transform_; }
   size_t row_width() const { return targets_.all.size(); }
 
  private:
+  static constexpr size_t most_samples = 1000;
+
   size_t bytes_of(const RowBatch& batch) const {
     const size_t context_bytes = MemoryContextMemAllocated(CurrentMemoryContext, false);
     return batch.arena.reserved_bytes() + context_bytes - std::min(context_bytes, context_bytes_before_);
@@ -116,6 +127,12 @@ class RowBuilder::Pipeline {
           changes_ && std::any_of(batch.rows.begin() + batch.first_rows.back(), batch.rows.end(),
                                   [](const Row& row) { return row.operation == Operation::Truncate; });
       if (is_at_truncate_ && batch.message_count() > 0) return forget_message(batch);
+      if (new_fields_ && adds_columns_ && new_fields_->needs_columns(message)) {
+        // The messages before it need not wait for the table's lock.
+        is_sampling_ |= batch.message_count() == 0;
+        is_at_new_field_ = !is_sampling_;
+        if (is_at_new_field_) return forget_message(batch);
+      }
       filler_.keep_inferred_units(batch);
       finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
     } catch (const SchemaUnavailable& unavailable) {
@@ -131,6 +148,7 @@ class RowBuilder::Pipeline {
 
   void add_rows(const Message& message, std::span<const Value> records, RowBatch& batch) {
     scratch_.reset();
+    if (new_fields_) new_fields_->start_message();
     if (!message.value || (records.size() == 1 && records.front().is_null()))
       return add_tombstone(message, batch);
     if (records.empty()) return;
@@ -141,7 +159,9 @@ class RowBuilder::Pipeline {
     for (size_t i = 0; i < records.size(); ++i) {
       pg::check_for_interrupts();
       try {
+        const size_t rows_before = batch.rows.size();
         add_row(records[i], batch);
+        if (new_fields_) note_new_fields(*new_fields_, std::span(batch.rows).subspan(rows_before));
       } catch (Error& error) {
         if (records.size() == 1) throw;
         error.detail += concat(error.detail.empty() ? "" : " ", "This is record ", i + 1, " of ",
@@ -164,6 +184,13 @@ class RowBuilder::Pipeline {
     if (changes_) return changes_->add_rows(record, scratch_, batch);
     Row row = filler_.fill(record, scratch_, batch);
     if (transform_.apply(row, batch.arena)) batch.rows.push_back(row);
+  }
+
+  // Those of a row that the filter drops do not count.
+  void note_new_fields(NewFields& new_fields, std::span<const Row> rows) {
+    const std::optional<RowFiller::Untaken> untaken = filler_.take_untaken();
+    if (untaken && !rows.empty() && rows.back().operation == Operation::Write)
+      new_fields.note(untaken->record, untaken->fields, scratch_);
   }
 
   void forget_message(RowBatch& batch) {
@@ -197,7 +224,11 @@ class RowBuilder::Pipeline {
   Transform transform_;
   std::optional<Tombstones> tombstones_;
   std::optional<ChangeRows> changes_;
+  std::optional<NewFields> new_fields_;
+  bool adds_columns_ = false;
   bool is_at_truncate_ = false;
+  bool is_at_new_field_ = false;
+  bool is_sampling_ = false;  // The first message needs columns, and the others only help to type them.
   Arena scratch_;
   size_t context_bytes_before_ = 0;
 };

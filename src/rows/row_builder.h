@@ -26,6 +26,8 @@ void awaiting_schemas(const std::function<void()>& work);
 struct BuildLimits {
   size_t rows = SIZE_MAX;
   size_t bytes = SIZE_MAX;  // Of the batch's arena and of the current memory context's growth.
+  // Whether the caller adds a batch's `new_columns`. If so, it also stops before a message that needs some.
+  bool adds_columns = false;
 };
 
 // A column that `expr` computes, and the columns and helper fields that it reads.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "base/text.h"
+#include "mapping/field_matcher.h"
 #include "rows/expression.h"
 
 namespace kafka_stream {
@@ -63,6 +65,33 @@ RowFiller::RowFiller(const StreamSpec& spec, const Targets& targets, SchemaSourc
       throw;
     }
   }
+  if (spec.options.on_new_field != OnNewField::Ignore) pass_over_known_fields();
+}
+
+// A field is not new if its column has been dropped, unmapped or computed.
+void RowFiller::pass_over_known_fields() {
+  const auto folded = [](std::string_view name) {
+    std::string text;
+    fold_name(name, text);
+    return text;
+  };
+  // A second name that folds alike would keep a field from the first.
+  std::set<std::string> in_use;
+  for (const Target& target : targets_.all) {
+    if (target.feed == Target::Feed::Name) in_use.insert({folded(target.name), folded(target.field_name)});
+  }
+  const auto pass_over = [&](const std::string& name) {
+    if (!name.empty() && in_use.insert(folded(name)).second) selector_.add_name(name, {});
+  };
+  for (const Target& target : targets_.all) {
+    if (target.feed == Target::Feed::Nothing || target.feed == Target::Feed::Expression)
+      pass_over(target.field_name);
+  }
+  for (const std::string& name : spec_.retired_names) pass_over(name);
+  for (const std::string& text : spec_.retired_sources) {
+    const Source source = parse_source(text);
+    if (source.origin == Origin::Record && !source.path.empty()) selector_.add_path(source.path, {});
+  }
 }
 
 void RowFiller::connect(Column& column) {
@@ -83,7 +112,7 @@ void RowFiller::connect(Column& column) {
                         (target.has_source(Origin::Record) && target.source.path.empty());
   if (target.entry != nullptr) {
     column.rules = {target.entry->unit, target.entry->unit_inferred, target.entry->scale,
-                    target.entry->type_inferred};
+                    target.entry->type_inferred && !target.entry->type};
     column.settled_rules = column.rules;
   }
   column.converter = make_converter(target.type, target.typmod, column.rules, spec_.options);
@@ -96,6 +125,7 @@ void RowFiller::start_batch() {
 }
 
 void RowFiller::start_message(const Message& message, std::span<const Value> records, Arena& scratch) {
+  untaken_.reset();
   metadata_.read(message, records, scratch);
 }
 
@@ -123,6 +153,10 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
     selector_.list_rest(record, scratch, batch.unmapped_fields);
   }
   if (takes_from_fields_ && !keeps_every_field_ && !fills_any_column()) throw fills_no_column(record);
+  if (spec_.options.on_new_field != OnNewField::Ignore && selector_.may_have_rest() &&
+      record.kind() == Kind::Record) {
+    untaken_ = {record, selector_.rest(record, scratch)};
+  }
   Row row = allocate_row(batch);
   for (Column& column : columns_) {
     try {

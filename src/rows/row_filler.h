@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "convert/converter.h"
@@ -32,6 +33,12 @@ class RowFiller {
   void set_schemaless(bool is_schemaless) { is_schemaless_ = is_schemaless; }
   // The row is allocated in the batch, but not added to it.
   Row fill(const Value& record, Arena& scratch, RowBatch& batch);
+  // Under the option `on_new_field`: the record last filled from, and the part of it that is new, if any.
+  struct Untaken {
+    Value record;
+    Value fields;
+  };
+  std::optional<Untaken> take_untaken() { return std::exchange(untaken_, std::nullopt); }
   // For rows that come from no record: one in which every column is absent, and a value for any column.
   Row allocate_row(RowBatch& batch) const;
   NullableDatum convert(size_t index, const Value& value, Arena& arena);
@@ -56,6 +63,7 @@ class RowFiller {
   };
 
   void connect(Column& column);
+  void pass_over_known_fields();
   NullableDatum convert(Column& column, const Value& value, Arena& arena);
   void fill_column(Column& column, const std::optional<Value>& value, Row& row, Arena& arena);
   Value available_rest(const Value& record, Row& row, Arena& scratch);
@@ -68,6 +76,7 @@ class RowFiller {
   std::vector<Column> columns_;
   Selector selector_;
   Metadata metadata_;
+  std::optional<Untaken> untaken_;
   bool takes_from_fields_ = false;
   bool keeps_every_field_ = false;
   bool has_new_units_ = false;

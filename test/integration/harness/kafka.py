@@ -3,7 +3,7 @@
 import json
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 from typing import Any
@@ -123,7 +123,7 @@ class Topic:
         eventually(self.ends, lambda ends: ends > open_ends)
 
     @contextmanager
-    def flowing(self) -> Iterator[list[int]]:
+    def flowing(self, message: Callable[[int], Any] = lambda number: {"id": number}) -> Iterator[list[int]]:
         """Writes ids 0, 1, 2... for as long as the block lasts, each once. Yields the growing list of them."""
         producer = self.kafka.producer({"enable.idempotence": True})
         sent: list[int] = []
@@ -135,7 +135,7 @@ class Topic:
                 for number in range(len(sent), len(sent) + 5):
                     producer.produce(
                         self.name,
-                        _encode({"id": number}),
+                        _encode(message(number)),
                         partition=number % self.partitions,
                         on_delivery=lambda error, _: outcomes.append(error),
                     )
