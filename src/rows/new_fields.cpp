@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "mapping/field_matcher.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -54,6 +55,30 @@ Error untaken_fields(std::string_view code, const Value& untaken) {
                        join(sources, ", "))};
 }
 
+// Leaves out the null and empty objects in which a column, such as `address_zip`, would find its field.
+Value without_vacant_objects(const Value& record, const std::string& prefix, const Targets& targets,
+                             Arena& arena) {
+  return choose_fields(record, arena, [&](Field& field) {
+    if (!field.value.is_null() && field.value.kind() != Kind::Record) return true;
+    std::string words;
+    fold_name(prefix + std::string(field.name), words);
+    std::string start;
+    const auto looks_inside = [&](const Target& target) {
+      const std::string_view name =
+          target.feed == Target::Feed::Name ? target.field_name : std::string_view();
+      for (size_t end = name.find('_'); end != std::string_view::npos; end = name.find('_', end + 1)) {
+        fold_name(name.substr(0, end), start);
+        if (start == words) return true;
+      }
+      return false;
+    };
+    if (std::none_of(targets.all.begin(), targets.all.end(), looks_inside)) return true;
+    if (field.value.is_null()) return false;
+    field.value = without_vacant_objects(field.value, words, targets, arena);
+    return !field.value.fields().empty();
+  });
+}
+
 bool has_field(const Value& record, std::string_view name) {
   return std::any_of(record.fields().begin(), record.fields().end(),
                      [&](const Field& field) { return field.name == name; });
@@ -91,7 +116,9 @@ void NewFields::note(const Value& record, const Value& untaken, Arena& scratch) 
   });
   if (fields.fields().empty()) return;
   if (spec_.options.on_new_field == OnNewField::Reject) {
-    throw untaken_fields(sqlstate::data_exception, fields)
+    const Value unknown = without_vacant_objects(fields, {}, targets_, scratch);
+    if (unknown.fields().empty()) return;
+    throw untaken_fields(sqlstate::data_exception, unknown)
         .with_hint(R"(Add a column to the target, or set the option "on_new_field" to "ignore" or )"
                    R"("add_column".)");
   }

@@ -5,8 +5,11 @@ from decimal import Decimal
 
 import pytest
 from avro_helpers import logical, record, written
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import SerializationContext
 from harness import Stream, eventually, framed, raises, records
 from harness.debezium import ENVELOPE, event
+from proto_files import ProtoFiles
 
 ADD = {"on_new_field": "add_column"}
 
@@ -44,6 +47,13 @@ def test_reject_names_the_field(db, new_stream):
     db.execute('ALTER TABLE items ADD address_zip text, ADD "a b" text')
     assert [result.loaded for result in db.call("kafka_dead_letter_retry", "items")] == [True] * 3
     assert db.column("SELECT address_zip FROM items ORDER BY id") == [None, "0150", None, "0150", None]
+
+
+def test_an_object_that_columns_match_by_name_may_be_null_or_empty(new_stream):
+    stream = new_stream("id int, geo_point_lat real", options={"on_new_field": "reject"})
+    values = [{"point": {"lat": 1}}, None, {}, {"point": None}, {"point": {"lon": None}}, 5]
+    stream.load([{"id": number, "geo": geo} for number, geo in enumerate(values)])
+    assert stream.ids() == [0, 1, 2, 3]
 
 
 def test_columns_are_added_and_take_the_message_that_brought_them(db, new_stream, topic):
@@ -142,6 +152,18 @@ def test_a_new_version_of_a_schema_gives_the_types(db, new_stream, registry):
     stream.load([framed(old_id, written(old, {"id": 1})), framed(new_id, written(new, datum))] * 2)
     assert columns(db) == {"id": "integer", "ratio": "double precision", "born": "date"}
     assert db.rows("TABLE items ORDER BY id") == [(1, None, None)] * 2 + [(2, 1, date(1970, 1, 2))] * 2
+
+
+def test_a_new_version_in_protobuf(db, new_stream, topic, registry):
+    def serialized(fields, **values):
+        kind = ProtoFiles({"main.proto": f'syntax = "proto3"; message M {{ {fields} }}'})["M"]
+        return ProtobufSerializer(kind, registry.client)(kind(**values), SerializationContext(topic.name, "value"))
+
+    newer = "int32 id = 1; message Spot { double x = 1; } Spot spot = 2; repeated string tags = 3;"
+    stream = new_stream("id int", topic, format="protobuf", profile=registry.profile(db), options=ADD)
+    stream.load([serialized("int32 id = 1;", id=1), serialized(newer, id=2, spot={"x": 1}, tags=["a"])])
+    assert columns(db) == {"id": "integer", "spot_x": "double precision", "tags": "text[]"}
+    assert db.rows("SELECT id, spot_x, tags FROM items ORDER BY id") == [(1, None, None), (2, 1, ["a"])]
 
 
 def test_workers_and_streams_add_each_column_once(db, kafka, new_stream):

@@ -132,3 +132,16 @@ def test_units_and_scales_outlive_a_retype(db, new_stream):
             ALTER price TYPE numeric(9, 1)""")
     stream.load([message])
     assert db.rows("TABLE items") == [(date(2024, 1, 2), MILLIS, MOMENT, Decimal("123.5"))]
+
+
+def test_an_inferred_table_is_altered_and_its_script_runs_again(db, topic, new_stream):
+    topic.produce([{"id": 1, "address": {"city": "Oslo"}, "seen": "2024-01-02T03:04:05Z"}])
+    stream = new_stream(None, topic, create_table=True, options={"timezone": "UTC"})
+    stream.wait()
+    db.execute("""
+        ALTER TABLE items RENAME address_city TO town;
+        ALTER TABLE items ALTER town TYPE varchar(9), ALTER seen TYPE date, ADD address_zip text, ADD n_tx int""")
+    stream.create(create_table=True, or_replace=True, options={"timezone": "UTC"})
+    stream.load([{"id": 2, "address": {"city": "Rome", "zip": "00100"}, "seen": "2024-01-03T03:04:05Z", "nTx": 3}])
+    query = "SELECT town, seen, address_zip, n_tx FROM items WHERE id = 2"
+    assert db.rows(query) == [("Rome", date(2024, 1, 3), "00100", 3)]
