@@ -71,6 +71,7 @@ def test_another_role_neither_sees_nor_manages_it(db, new_user, new_stream):
     owner = new_user()
     owner.execute("CREATE TABLE items (id int, at date DEFAULT now()) PARTITION BY RANGE (at)")
     stream = new_stream(None, session=owner, options={"partition_interval": "1 day"})
+    owner.call("kafka_mapping_set", "items", "at")
     stream.load([{"id": 1}, {"id": "secret"}])
     stream.reaches("running", lag=0)
     eventually(lambda: all_that_it_sees(stream.session, stream), lambda seen: all(seen.values()))
