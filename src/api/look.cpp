@@ -2,6 +2,7 @@
 
 #include "pg/function_call.h"
 
+#include "api/definition.h"
 #include "api/message_text.h"
 #include "catalog/message_columns.h"
 #include "catalog/sample.h"
@@ -12,10 +13,20 @@
 namespace kafka_stream {
 namespace {
 
+// It needs the rights that the owner of such a stream would.
+catalog::Source callers_source(std::string topic, std::optional<std::string> brokers,
+                               std::optional<std::string> profile) {
+  catalog::Stream stream;
+  stream.owner = GetUserId();
+  stream.topic = std::move(topic);
+  set_connection(stream, std::move(brokers), std::move(profile));
+  return catalog::Source(stream);
+}
+
 Datum topics(FunctionCallInfo call_info) {
   const pg::Arguments arguments(call_info);
-  const auto source = catalog::Source::for_caller("^", arguments.optional<std::string>(0),
-                                                  arguments.optional<std::string>(1));
+  const auto source =
+      callers_source("^", arguments.optional<std::string>(0), arguments.optional<std::string>(1));
   struct Size {
     int32_t partitions = 0;
     int64_t messages = 0;
@@ -37,8 +48,8 @@ Datum topics(FunctionCallInfo call_info) {
 Datum sample(FunctionCallInfo call_info) {
   const pg::Arguments arguments(call_info);
   const auto profile = arguments.optional<std::string>(2);
-  const auto source = catalog::Source::for_caller(arguments.required<std::string>(0, "topic"),
-                                                  arguments.optional<std::string>(1), profile);
+  const auto source = callers_source(arguments.required<std::string>(0, "topic"),
+                                     arguments.optional<std::string>(1), profile);
   const kafka::Sample found =
       catalog::sample_topic(source, arguments.required<int32_t>(3, "n"), arguments.optional<std::string>(4));
   catalog::warn_if_cut_short(found);

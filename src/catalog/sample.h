@@ -13,7 +13,7 @@ inline constexpr size_t most_sampled_bytes = size_t{64} << 20;
 
 // Up to `count` messages, spread over the partitions: the newest, or else the first from a position. One that
 // gives offsets selects just those partitions. It waits, in a way that a cancel interrupts, and commits
-// nothing. The source can be Source::for_caller, or that of a Stream, which need not be stored.
+// nothing.
 kafka::Sample sample_topic(const Source& source, int64_t count,
                            const std::optional<std::string>& start_from = std::nullopt);
 

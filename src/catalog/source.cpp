@@ -69,18 +69,6 @@ Source::Source(const Stream& stream) : options_(stream.spec().options) {
   connection_ = connection_properties(profile);
 }
 
-Source Source::for_caller(const std::string& topic, const std::optional<std::string>& brokers,
-                          const std::optional<std::string>& profile) {
-  if (brokers.has_value() == profile.has_value())
-    throw Error(sqlstate::invalid_parameter, R"(give exactly one of the arguments "brokers" and "profile")");
-  Stream stream;
-  stream.owner = GetUserId();
-  stream.topic = topic;
-  stream.brokers = brokers;
-  stream.profile = profile;
-  return Source(stream);
-}
-
 std::shared_ptr<kafka::Client> Source::connect(kafka::Properties tuning) const {
   kafka::Properties properties = kafka::overlay(std::move(tuning), options_.kafka);
   return pg::open_client(kafka::overlay(std::move(properties), connection_));

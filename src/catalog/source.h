@@ -17,9 +17,6 @@ class Source {
  public:
   // Refuses a stream whose owner may not use its profile or its brokers.
   explicit Source(const Stream& stream);
-  // For a call that names no stream. It needs the rights that the owner of such a stream would.
-  static Source for_caller(const std::string& topic, const std::optional<std::string>& brokers,
-                           const std::optional<std::string>& profile);
 
   // The stream's own `kafka` option goes over `tuning`.
   std::shared_ptr<kafka::Client> connect(kafka::Properties tuning = {}) const;
