@@ -42,7 +42,10 @@ class InferredConverter final : public Converter {
       return base_->convert(value, arena);
     } catch (Error& error) {
       const bool is_nested = is_array_ || value.kind() == Kind::Array || value.kind() == Kind::Record;
-      if (error.sqlstate.starts_with("22") && error.hint.find("ALTER TABLE") == std::string::npos) {
+      if (const size_t type = error.hint.find("... TYPE "); type != std::string::npos) {
+        // An element's converter names the element's type.
+        if (is_array_) error.hint.insert(error.hint.find('.', type + sizeof("...")), "[]");
+      } else if (error.sqlstate.starts_with("22")) {
         error.hint += concat(error.hint.empty() ? "" : " ",
                              retype_hint(is_nested ? "jsonb USING to_jsonb(...)" : "text"));
       }

@@ -22,6 +22,11 @@ constexpr std::string_view usual_names =
     "id name city country email code type status title description address state label key value category "
     "region user text message comment date time zip phone";
 
+// What people and programs write where a number is missing.
+constexpr std::string_view placeholders =
+    "n/a #n/a n.a. na nan null (null) <null> nil none \\n ? unknown undefined missing error err inf -inf "
+    "infinity -infinity";
+
 struct Text {
   std::string_view content;
   bool is_first;  // Of its partition.
@@ -40,6 +45,11 @@ size_t filled_fields(const Line& line) {
 bool is_same(const Line& left, const Line& right) {
   return std::equal(left.fields.begin(), left.fields.end(), right.fields.begin(), right.fields.end(),
                     [](const Field& one, const Field& other) { return text_of(one) == text_of(other); });
+}
+
+bool is_placeholder(std::string_view text) {
+  static const std::vector<std::string_view> known = split(placeholders, ' ');
+  return std::find(known.begin(), known.end(), lower_ascii(text)) != known.end();
 }
 
 size_t count_line_ends(std::string_view text) {
@@ -76,7 +86,8 @@ class Recogniser {
     if (is_open("null") && any_value([](std::string_view text) { return text == "\\N"; }))
       set("null", quote_for_database("\\N"));
     if (is_open("decimal_separator")) choose_decimal_separator();
-    if (!options_.header && options_.csv_columns.empty()) find_names();
+    if (!options_.header && options_.csv_columns.empty())
+      name_fields(is_open("header") ? find_header() : nullptr);
     return concat('{', join(found_, ", "), '}');
   }
 
@@ -167,8 +178,11 @@ class Recogniser {
       });
       tables += text.lines.empty() ? 0 : 1;
       if (first == text.lines.end() || first == text.lines.begin()) continue;
-      // A line of the right width could be a row, unless a header follows it.
-      if (std::prev(first)->fields.size() == width_ && !could_be_names(*first)) continue;
+      // A line of the right width or with several values could be a row, unless a header follows it.
+      const auto could_be_row = [&](const Line& line) {
+        return line.fields.size() == width_ || filled_fields(line) > 1;
+      };
+      if (std::any_of(text.lines.begin(), first, could_be_row) && !could_be_names(*first)) continue;
       ++counts[lines_before(text, *first)];
       text.lines.erase(text.lines.begin(), first);
     }
@@ -226,29 +240,30 @@ class Recogniser {
   // Words stand above values that are not words, or else are those that columns are usually called.
   bool is_header(const Line& first) const {
     if (!could_be_names(first)) return false;
+    std::vector<const Line*> rows;
+    for (const Text& text : texts_) {
+      for (const Line& line : text.lines) {
+        if (line.fields.size() == width_ && !could_be_same(line, first, text)) rows.push_back(&line);
+      }
+    }
     size_t usual = 0;
     bool heads_values = false;
     bool stands_alone = true;
     for (size_t i = 0; i < width_; ++i) {
+      pg::check_for_interrupts();
       const std::string_view name = text_of(first.fields[i]);
       if (name.empty()) continue;
       usual += ends_with_word(snake_case(name), usual_names) ? 1 : 0;
       size_t values = 0;
       size_t words = 0;
-      size_t repeats = 0;
-      for (const Text& text : texts_) {
-        pg::check_for_interrupts();
-        for (const Line& line : text.lines) {
-          if (line.fields.size() != width_ || text_of(line.fields[i]).empty() ||
-              could_be_same(line, first, text))
-            continue;
-          ++values;
-          words += is_word(text_of(line.fields[i])) ? 1 : 0;
-          repeats += text_of(line.fields[i]) == name ? 1 : 0;
-        }
+      for (const Line* row : rows) {
+        const std::string_view value = text_of(row->fields[i]);
+        if (value == name) return false;
+        if (value.empty()) continue;
+        ++values;
+        words += is_word(value) ? 1 : 0;
       }
-      if (repeats > 0) return false;
-      heads_values |= values > 0 && 4 * words <= values;
+      heads_values |= values > 0 && 4 * words <= values && !is_placeholder(name);
       stands_alone &= values == 0;
     }
     return heads_values || 2 * usual > width_ || (stands_alone && usual > 1);
@@ -269,19 +284,33 @@ class Recogniser {
     return contents.size() > 1 && 2 * contents.size() > texts_.size();
   }
 
-  void find_names() {
+  const Line* find_header() const {
     const auto found = std::find_if(texts_.begin(), texts_.end(), [&](const Text& text) {
       if (text.lines.empty() || (!text.is_first && &text != &texts_.back())) return false;
       if (!text.is_first && text.lines.size() == 1) return false;
       const Line& first = text.lines.front();
       return is_header(first) || (is_word(text_of(first.fields.front())) && is_repeated(first));
     });
-    const Line* header = found == texts_.end() ? nullptr : &found->lines.front();
-    if (header != nullptr && is_open("header") && is_in_each_message(*header)) return set("header", "true");
+    return found == texts_.end() ? nullptr : &found->lines.front();
+  }
+
+  // No rule tells every header from a row.
+  static void mention(const Line& header) {
+    std::vector<std::string_view> names(header.fields.size());
+    std::transform(header.fields.begin(), header.fields.end(), names.begin(), text_of);
+    pg::report(NOTICE, Error("00000", concat("the line ", in_quotes(join(names, ", ")),
+                                             " is taken for a header, and gives no row"))
+                           .with_hint(R"(If it is a row, set the option "header" to false.)"));
+  }
+
+  void name_fields(const Line* header) {
+    const bool is_in_each = header != nullptr && is_in_each_message(*header);
+    // A stream cannot tell a header of one field from a value.
+    const bool is_named = header != nullptr && width_ > 1 && header->fields.size() == width_;
+    if (is_in_each || is_named) mention(*header);
+    if (is_in_each) return set("header", "true");
     std::vector<std::string> names;
     for (size_t i = 0; i < width_; ++i) {
-      // A stream cannot tell a header of one field from a value.
-      const bool is_named = header != nullptr && width_ > 1 && header->fields.size() == width_;
       const std::string_view name = is_named ? text_of(header->fields[i]) : "";
       names.push_back(
           quote_for_database(name.empty() || !is_unicode(name) ? concat("column_", i + 1) : name));
@@ -290,15 +319,14 @@ class Recogniser {
   }
 
   bool is_in_each_message(const Line& header) const {
+    std::set<std::string_view> names;
+    for (const Field& name : header.fields) names.insert(text_of(name));
+    const auto is_in_header = [&](const Field& field) { return names.contains(text_of(field)); };
     size_t with_rows = 0;
     for (const Text& text : texts_) {
       if (text.lines.empty() || (text.lines.size() == 1 && text.lines.front().fields.size() != width_))
         continue;
       const Line& first = text.lines.front();
-      const auto is_in_header = [&](const Field& field) {
-        return std::any_of(header.fields.begin(), header.fields.end(),
-                           [&](const Field& name) { return text_of(name) == text_of(field); });
-      };
       const size_t shared = std::count_if(first.fields.begin(), first.fields.end(), is_in_header);
       if (2 * shared <= std::min(first.fields.size(), header.fields.size())) return false;
       with_rows += text.lines.size() > 1 ? 1 : 0;

@@ -96,6 +96,21 @@ def test_csv_is_recognised(db):
         inferred(db, "id,name,price,day,active", format="csv")
 
 
+def test_a_first_row_is_not_lost_as_a_header_or_a_title(db):
+    def first_row(*samples, **options):
+        return [column.example for column in inferred(db, *samples, format="csv", **options)]
+
+    for missing in ["N/A", "NaN", "NULL", "unknown"]:
+        assert first_row(f"attic,{missing}", "cellar,12") == ["attic", missing]
+    assert first_row("attic,\\N", "cellar,12") == ["attic", "12"]
+    assert first_row("attic,offline", "cellar,12", header=False) == ["attic", "offline"]
+    assert "taken for a header" not in "".join(db.notices)
+    assert first_row("attic,offline", "cellar,12") == ["cellar", "12"]
+    assert '"attic, offline" is taken for a header' in "".join(db.notices)
+    with raises("has 2 fields"):
+        first_row("attic,1\ncellar,2,3\nhall,4,5")
+
+
 def test_a_schema_decides(db):
     node = record(
         "Node",
@@ -136,6 +151,25 @@ def test_what_an_inferred_type_would_change_is_rejected_with_the_remedy(db, topi
     assert all(letter.loaded for letter in db.call("kafka_dead_letter_retry", "items"))
     assert set(db.column("SELECT n FROM items")) == {None, "1", "1.5", str(2**70), "007", "x"}
     assert db.column("SELECT unknown FROM items WHERE unknown IS NOT NULL") == ["[1]"]
+
+
+def test_the_remedy_for_an_element_is_an_array_type(db, topic):
+    topic.produce([{"n": [1]}])
+    stream = Stream(db, "items", topic).create(create_table=True)
+    stream.load([{"n": [1.5]}])
+    (letter,) = stream.dead_letters()
+    assert "TYPE numeric[]." in letter.error
+    db.execute("ALTER TABLE items ALTER n TYPE numeric[]")
+    db.call("kafka_dead_letter_retry", "items")
+    assert db.column("SELECT n FROM items ORDER BY n") == [[1], [1.5]]
+
+
+def test_a_scalar_in_place_of_a_flattened_object_is_a_new_field(db, topic):
+    topic.produce([{"id": 1, "a": {"b": 1}}])
+    stream = Stream(db, "items", topic).create(create_table=True, options={"on_new_field": "reject"})
+    stream.load([{"id": 2, "a": 5}, {"id": 3, "a": None}])
+    assert len(stream.dead_letters()) == 1
+    assert db.rows("SELECT * FROM items ORDER BY id") == [(1, 1), (3, None)]
 
 
 @pytest.mark.parametrize("encoding", ["UTF8", "LATIN1"])
