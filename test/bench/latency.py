@@ -35,6 +35,7 @@ class Result:
 CALLS = [
     Call("kafka_sample", "kafka_sample(%s, %s)", 10),
     Call("kafka_sample, 1,000 from the start", "kafka_sample(%s, %s, n => 1000, start_from => 'earliest')", 1000),
+    Call("kafka_infer", "kafka_infer(%s, %s)", 4),
 ]
 
 
