@@ -27,6 +27,10 @@ constexpr std::string_view placeholders =
     "n/a #n/a n.a. na nan null (null) <null> nil none \\n ? unknown undefined missing error err inf -inf "
     "infinity -infinity";
 
+constexpr size_t most_fields = 10'000;
+// Split into fields, text can take thirty times its size.
+constexpr size_t most_judged_bytes = size_t{4} << 20;
+
 struct Text {
   std::string_view content;
   bool is_first;  // Of its partition.
@@ -65,13 +69,17 @@ class Recogniser {
       : given_(given), options_(std::move(options)) {
     Transcoder transcoder(options_.encoding);
     const Message* last = nullptr;
+    size_t bytes = 0;
     for (const Message& message : messages) {
       if (!message.value || trim(*message.value).empty()) continue;
       const bool is_first =
           last == nullptr || last->topic != message.topic || last->partition != message.partition;
       last = &message;
+      // Half is kept for the messages in which a header is likely.
+      if (bytes > most_judged_bytes / (is_first ? 1 : 2)) continue;
       try {
         texts_.push_back({start_of(transcoder.to_utf8(*message.value, arena_)), is_first});
+        bytes += texts_.back().content.size();
       } catch (const Error&) {
         continue;  // Decoding will tell of it.
       }
@@ -82,6 +90,11 @@ class Recogniser {
     if (is_open("delimiter")) choose_delimiter();
     split_lines(options_.delimiter);
     if (width_ == 0) return "{}";
+    if (width_ > most_fields) {
+      throw Error(sqlstate::invalid_csv, concat("cannot infer columns for CSV lines of ", width_, " fields"))
+          .with_detail(concat("The limit is ", most_fields, "."))
+          .with_hint(R"(Check the option "delimiter", or create the table yourself.)");
+    }
     pass_titles();
     if (is_open("null") && any_value([](std::string_view text) { return text == "\\N"; }))
       set("null", quote_for_database("\\N"));
@@ -187,8 +200,10 @@ class Recogniser {
       text.lines.erase(text.lines.begin(), first);
     }
     // Skipping lines of a message that has no title would lose rows.
-    if (is_open("skip_lines") && counts.size() == 1 && counts.begin()->second == tables)
-      set("skip_lines", concat(counts.begin()->first));
+    if (!is_open("skip_lines") || counts.size() != 1 || counts.begin()->second != tables) return;
+    set("skip_lines", concat(counts.begin()->first));
+    pg::report(NOTICE, Error("00000", "every message is taken to start with a title, which gives no row")
+                           .with_hint(R"(If some have none, set the option "skip_lines" to 0.)"));
   }
 
   template <typename Test>

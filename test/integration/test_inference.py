@@ -109,6 +109,13 @@ def test_a_first_row_is_not_lost_as_a_header_or_a_title(db):
     assert '"attic, offline" is taken for a header' in "".join(db.notices)
     with raises("has 2 fields"):
         first_row("attic,1\ncellar,2,3\nhall,4,5")
+    assert first_row("Report\ncellar,2\nhall,4") == ["cellar", "2"]
+    assert "start with a title" in "".join(db.notices)
+
+
+def test_csv_past_the_limit_of_fields_is_refused(db):
+    with raises("lines of 10001 fields"):
+        inferred(db, "1," * 10_000 + "1", format="csv")
 
 
 def test_a_schema_decides(db):
