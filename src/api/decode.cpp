@@ -4,6 +4,7 @@
 
 #include "catalog/schemas.h"
 #include "format/json.h"
+#include "pg/schema_wait.h"
 #include "rows/row_builder.h"
 
 extern "C" {

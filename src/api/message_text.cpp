@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/framed_decoder.h"
 #include "pg/guard.h"
+#include "pg/schema_wait.h"
 #include "rows/row_builder.h"
 
 extern "C" {

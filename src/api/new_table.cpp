@@ -142,7 +142,7 @@ void keep_inferred(const Stream& before, Stream& stream) {
   const Value given = parse_json(stream.options, arena);
   std::vector<Field> kept;
   for (const char* option :
-       {"delimiter", "null", "header", "csv_columns", "skip_lines", "decimal_separator"}) {
+       {"delimiter", "null", "header", "csv_columns", "skip_title", "decimal_separator"}) {
     if (member(given, option).is_null()) kept.push_back({option, member(old_options, option)});
   }
   string json;

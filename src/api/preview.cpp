@@ -10,6 +10,7 @@
 #include "catalog/schemas.h"
 #include "load/load.h"
 #include "load/partition_times.h"
+#include "pg/schema_wait.h"
 #include "pg/transaction.h"
 
 extern "C" {

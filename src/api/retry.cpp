@@ -10,6 +10,7 @@
 #include "load/new_columns.h"
 #include "load/pipeline.h"
 #include "pg/function_call.h"
+#include "pg/schema_wait.h"
 #include "pg/transaction.h"
 
 extern "C" {

@@ -9,6 +9,7 @@
 #include "format/json.h"
 #include "infer/csv_dialect.h"
 #include "pg/broker_wait.h"
+#include "pg/schema_wait.h"
 #include "pg/transaction.h"
 #include "registry/client.h"
 #include "rows/row_builder.h"

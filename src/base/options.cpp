@@ -99,6 +99,7 @@ constexpr std::array declarations{
     OPTION(header, given.boolean()),
     OPTION(csv_columns, given.texts()),
     OPTION(skip_lines, given.integer(0, unlimited)),
+    OPTION(skip_title, given.boolean()),
     OPTION(decimal_separator, read_decimal_separator(given)),
 
     OPTION(allow_missing_fields, given.boolean()),

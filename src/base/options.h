@@ -54,6 +54,7 @@ struct Options {
   bool header = false;
   std::vector<std::string> csv_columns;
   size_t skip_lines = 0;
+  bool skip_title = false;
   char decimal_separator = '.';
 
   bool allow_missing_fields = true;

@@ -39,6 +39,19 @@ bool is_header_with_gaps(std::span<const Field> line, const std::vector<std::str
   return gaps > 0;
 }
 
+// Nothing before a header is a row. With no header, only a lone field above wider lines is sure not to be
+// one.
+std::span<const CsvReader::Line> after_title(std::span<const CsvReader::Line> lines, bool has_header) {
+  const auto has_values = [](const CsvReader::Line& line) { return line.filled_fields() > 1; };
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), has_values);
+  if (last == lines.rend()) return lines;
+  const auto is_title = [&](const CsvReader::Line& line) {
+    return has_header ? !has_values(line) || line.fields.size() != last->fields.size()
+                      : line.fields.size() == 1;
+  };
+  return {std::find_if_not(lines.begin(), lines.end(), is_title), lines.end()};
+}
+
 std::string count_of_fields(size_t count) {
   return concat(count, count == 1 ? " field" : " fields");
 }
@@ -56,7 +69,7 @@ std::span<const Value> CsvDecoder::read_records(const Message& /*message*/, std:
 
   const CsvReader::Result result = reader_.read(table_, arena);
   if (result.misplaced_quote != nullptr || result.unclosed_quote != nullptr) throw bad_quoting(result);
-  std::span<const Line> lines = result.lines;
+  std::span<const Line> lines = options_.skip_title ? skip_title(result.lines) : result.lines;
   const std::span<const Field> header = take_header(lines);
 
   auto* records = arena.allocate_array<Value>(lines.size());
@@ -74,6 +87,18 @@ std::span<const Value> CsvDecoder::read_records(const Message& /*message*/, std:
   return {records, count};
 }
 
+bool CsvDecoder::names_the_fields(const Line& line) const {
+  return is_header_with_gaps(line.fields, options_.csv_columns) ||
+         (layout_.is_header && layout_.is_header(line.fields));
+}
+
+std::span<const CsvReader::Line> CsvDecoder::skip_title(std::span<const Line> lines) const {
+  const std::span<const Line> from_header = after_title(lines, true);
+  if (options_.header || from_header.size() == lines.size() || names_the_fields(from_header.front()))
+    return from_header;
+  return after_title(lines, false);
+}
+
 // Drops a first line of names, and returns it if the other lines are to have those names.
 std::span<const Field> CsvDecoder::take_header(std::span<const Line>& lines) const {
   size_t blanks = 0;
@@ -83,8 +108,7 @@ std::span<const Field> CsvDecoder::take_header(std::span<const Line>& lines) con
   }
   if (blanks == lines.size()) return {};
   const Line& first = lines[blanks];
-  const bool recognised = is_header_with_gaps(first.fields, options_.csv_columns) ||
-                          (layout_.is_header && layout_.is_header(first.fields));
+  const bool recognised = names_the_fields(first);
   if (!recognised && !options_.header) return {};
   lines = lines.subspan(blanks + 1);
 

@@ -17,6 +17,8 @@ class CsvDecoder final : public Decoder {
 
   std::span<const Value> read_records(const Message& message, std::string_view bytes, Arena& arena) override;
 
+  bool names_the_fields(const Line& line) const;
+  std::span<const Line> skip_title(std::span<const Line> lines) const;
   std::span<const Field> take_header(std::span<const Line>& lines) const;
   void name_fields(std::span<Field> fields, std::span<const Field> header, Arena& arena) const;
   bool fits(size_t field_count, std::span<const Field> header) const;

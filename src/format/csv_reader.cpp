@@ -5,9 +5,16 @@
 #include <new>
 #include <utility>
 
+#include "base/text.h"
 #include "format/decoder.h"
 
 namespace kafka_stream {
+
+size_t CsvReader::Line::filled_fields() const {
+  return std::count_if(fields.begin(), fields.end(), [](const Field& field) {
+    return !field.value.is_null() && !trim(field.value.text()).empty();
+  });
+}
 
 CsvReader::CsvReader(const Options& options, char delimiter) : options_(options), delimiter_(delimiter) {
   start_parser();

@@ -17,6 +17,9 @@ namespace kafka_stream {
 class CsvReader {
  public:
   struct Line {
+    // Those that are neither null nor blank.
+    size_t filled_fields() const;
+
     std::span<Field> fields;
     const char* start;
   };

@@ -41,11 +41,6 @@ std::string_view text_of(const Field& field) {
   return field.value.is_null() ? std::string_view() : trim(field.value.text());
 }
 
-size_t filled_fields(const Line& line) {
-  return std::count_if(line.fields.begin(), line.fields.end(),
-                       [](const Field& field) { return !text_of(field).empty(); });
-}
-
 bool is_same(const Line& left, const Line& right) {
   return std::equal(left.fields.begin(), left.fields.end(), right.fields.begin(), right.fields.end(),
                     [](const Field& one, const Field& other) { return text_of(one) == text_of(other); });
@@ -134,7 +129,7 @@ class Recogniser {
         total += result.misplaced_quote != nullptr ? 1 : 0;
         std::copy_if(result.lines.begin(), result.lines.end(), std::back_inserter(text.lines),
                      [&](const Line& line) {
-                       return filled_fields(line) > 0 &&
+                       return line.filled_fields() > 0 &&
                               (options_.skip_lines == 0 || lines_before(text, line) >= options_.skip_lines);
                      });
       } catch (const Error&) {
@@ -183,27 +178,25 @@ class Recogniser {
 
   // A spreadsheet pads a title with delimiters.
   void pass_titles() {
-    std::map<size_t, size_t> counts;
-    size_t tables = 0;
+    bool has_title = false;
     for (Text& text : texts_) {
       const auto first = std::find_if(text.lines.begin(), text.lines.end(), [&](const Line& line) {
-        return line.fields.size() == width_ && (width_ == 1 || filled_fields(line) > 1);
+        return line.fields.size() == width_ && (width_ == 1 || line.filled_fields() > 1);
       });
-      tables += text.lines.empty() ? 0 : 1;
       if (first == text.lines.end() || first == text.lines.begin()) continue;
       // A line of the right width or with several values could be a row, unless a header follows it.
       const auto could_be_row = [&](const Line& line) {
-        return line.fields.size() == width_ || filled_fields(line) > 1;
+        return line.fields.size() == width_ || line.filled_fields() > 1;
       };
       if (std::any_of(text.lines.begin(), first, could_be_row) && !could_be_names(*first)) continue;
-      ++counts[lines_before(text, *first)];
+      has_title = true;
       text.lines.erase(text.lines.begin(), first);
     }
-    // Skipping lines of a message that has no title would lose rows.
-    if (!is_open("skip_lines") || counts.size() != 1 || counts.begin()->second != tables) return;
-    set("skip_lines", concat(counts.begin()->first));
-    pg::report(NOTICE, Error("00000", "every message is taken to start with a title, which gives no row")
-                           .with_hint(R"(If some have none, set the option "skip_lines" to 0.)"));
+    if (!has_title || !is_open("skip_lines") || !is_open("skip_title")) return;
+    set("skip_title", "true");
+    pg::report(NOTICE,
+               Error("00000", "messages are taken to start with a title, which gives no row")
+                   .with_hint(R"(If that line is a faulty row, set the option "skip_title" to false.)"));
   }
 
   template <typename Test>
@@ -247,7 +240,7 @@ class Recogniser {
 
   // A data frame's index has no name.
   bool could_be_names(const Line& line) const {
-    return line.fields.size() == width_ && filled_fields(line) + 1 >= width_ &&
+    return line.fields.size() == width_ && line.filled_fields() + 1 >= width_ &&
            std::all_of(line.fields.begin(), line.fields.end(),
                        [&](const Field& field) { return text_of(field).empty() || is_word(text_of(field)); });
   }
@@ -347,7 +340,7 @@ class Recogniser {
       with_rows += text.lines.size() > 1 ? 1 : 0;
     }
     // One message may be the first of a topic, and "csv_columns" then serves for either kind of successor.
-    const bool needs_header = width_ == 1 || filled_fields(header) < width_;
+    const bool needs_header = width_ == 1 || header.filled_fields() < width_;
     const bool all_are_first =
         std::all_of(texts_.begin(), texts_.end(), [](const Text& text) { return text.is_first; });
     return with_rows > 0 && (!all_are_first || needs_header);

@@ -10,7 +10,7 @@
 #include "infer/spelling.h"
 #include "mapping/csv_header.h"
 #include "pg/guard.h"
-#include "rows/row_builder.h"
+#include "pg/schema_wait.h"
 
 namespace kafka_stream {
 namespace {

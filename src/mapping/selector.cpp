@@ -29,11 +29,24 @@ Error ambiguous(const Field& first, const Field& second, const std::string& colu
   return error;
 }
 
+// Some languages write an empty object as [].
+bool is_lost_as_an_object(const Value& value) {
+  return value.kind() != Kind::Record && (value.kind() != Kind::Array || !value.items().empty());
+}
+
+Error no_longer_an_object(const std::string& column) {
+  Error error(sqlstate::data_exception, "the field that held it was an object, and is something else here");
+  error.column = column;
+  error.hint = "To keep both kinds, add a jsonb column, and map it to that field with kafka_mapping_set.";
+  return error;
+}
+
 }  // namespace
 
 // The place in a record that some path's first steps lead to.
 struct Selector::Node {
   bool repeated = false;  // It is beneath a `[*]`, and is visited for each element.
+  bool must_be_object = false;
   std::vector<size_t> outputs;
   // The outputs here and beneath, by whether a further `[*]` is on the way to them.
   std::vector<size_t> single_outputs;
@@ -116,6 +129,14 @@ size_t Selector::add_path(const Path& path, std::string_view column) {
   return output;
 }
 
+void Selector::require_objects_along(const Path& path) {
+  Node* node = root_.get();
+  for (const PathStep& step : path) {
+    node->must_be_object |= step.kind == PathStep::Kind::Name;
+    node = &node->child(step);
+  }
+}
+
 void Selector::note_other_column(std::string_view name) {
   root_->matcher.note_other_column(name);
 }
@@ -190,6 +211,9 @@ void Selector::visit_missing(const Node& node, const Value* null) {
 }
 
 void Selector::visit_names(Node& node, const Value& value, Arena& arena) {
+  if (node.must_be_object && node.outputs.empty() && is_lost_as_an_object(value)) {
+    throw no_longer_an_object(columns_[node.any_output()]);
+  }
   const std::span<const Field> fields =
       value.kind() == Kind::Record ? value.fields() : std::span<const Field>();
   if (node.matcher.match(fields) && !node.repeated) names_changed_ = true;

@@ -26,6 +26,8 @@ class Selector {
   // Without one, the output only keeps its field out of the rest; add those last.
   size_t add_name(std::string_view name, std::string_view column);
   size_t add_path(const Path& path, std::string_view column);
+  // Has select() refuse a value that is no object on the way to this path, unless an output takes that value.
+  void require_objects_along(const Path& path);
   // See FieldMatcher.
   void note_other_column(std::string_view name);
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "format/decode_ahead.h"
 #include "mapping/csv_header.h"
-#include "pg/broker_wait.h"
 #include "pg/transaction.h"
 #include "rows/change_rows.h"
 #include "rows/csv_layout.h"
@@ -28,17 +27,6 @@ void with_spec_settings(const StreamSpec& spec, const std::function<void()>& wor
   if (spec.options.timezone) settings.emplace_back("TimeZone", *spec.options.timezone);
   if (!spec.search_path.empty()) settings.emplace_back("search_path", spec.search_path);
   pg::with_settings(settings, work);
-}
-
-void awaiting_schemas(const std::function<void()>& work) {
-  for (;;) {
-    try {
-      return work();
-    } catch (const SchemaUnavailable& unavailable) {
-      if (unavailable.has_failed) throw;
-    }
-    pg::wait_for_wakeup(std::chrono::milliseconds(100));
-  }
 }
 
 std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type) {

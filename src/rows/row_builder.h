@@ -19,9 +19,6 @@ void with_spec_settings(const StreamSpec& spec, const std::function<void()>& wor
 // The field names by position that CSV without names gets from this row type, for StreamSpec::positions.
 std::vector<std::string> default_positions(const StreamSpec& spec, Oid row_type);
 
-// For a user's call: runs `work` again for as long as the schema that it lacks is on its way.
-void awaiting_schemas(const std::function<void()>& work);
-
 // Building stops after the message that reaches either of these.
 struct BuildLimits {
   size_t rows = SIZE_MAX;

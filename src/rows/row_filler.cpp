@@ -100,6 +100,12 @@ void RowFiller::connect(Column& column) {
     column.input = Input::Field;
     column.output = target.feed == Target::Feed::Name ? selector_.add_name(target.field_name, target.name)
                                                       : selector_.add_path(target.source.path, target.name);
+    if (target.feed != Target::Feed::Name && target.entry != nullptr && target.entry->type_inferred &&
+        spec_.options.on_new_field == OnNewField::Ignore &&
+        std::none_of(targets_.all.begin(), targets_.all.end(),
+                     [](const Target& other) { return other.has_source(Origin::Rest); })) {
+      selector_.require_objects_along(target.source.path);
+    }
     // An identity column that takes no value from an INSERT says nothing about what messages should hold.
     takes_from_fields_ |= !target.always_identity;
   } else if (target.has_source(Origin::Rest)) {

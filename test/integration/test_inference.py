@@ -171,6 +171,25 @@ def test_the_remedy_for_an_element_is_an_array_type(db, topic):
     assert db.column("SELECT n FROM items ORDER BY n") == [[1], [1.5]]
 
 
+def test_a_message_without_the_title_loses_no_row(db, kafka):
+    for name, header in [("named", "room,n\n"), ("unnamed", "")]:
+        topic = kafka.topic()
+        topic.produce([f"Report\n\n{header}cellar,1\nhall,2"])
+        stream = Stream(db, name, topic).create(create_table=True, format="csv")
+        stream.load([f"{header}attic,3", f"{header}porch,4\nshed,5"])
+        assert [row[1] for row in db.rows(f"TABLE {name} ORDER BY 2")] == [1, 2, 3, 4, 5]
+
+
+def test_a_scalar_in_place_of_a_flattened_object_is_kept(db, topic):
+    topic.produce([{"id": 1, "a": {"b": 1}}])
+    stream = Stream(db, "items", topic).create(create_table=True)
+    stream.load([{"id": 2, "a": 5}, {"id": 3, "a": None}])
+    assert ["add a jsonb column" in letter.error for letter in stream.dead_letters()] == [True]
+    db.execute("ALTER TABLE items ADD whole jsonb; SELECT kafka_mapping_set('items', 'whole', '$.a')")
+    db.call("kafka_dead_letter_retry", "items")
+    assert db.rows("SELECT * FROM items ORDER BY id") == [(1, 1, None), (2, None, 5), (3, None, None)]
+
+
 def test_a_scalar_in_place_of_a_flattened_object_is_a_new_field(db, topic):
     topic.produce([{"id": 1, "a": {"b": 1}}])
     stream = Stream(db, "items", topic).create(create_table=True, options={"on_new_field": "reject"})
