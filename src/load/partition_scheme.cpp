@@ -73,6 +73,17 @@ auto blaming(std::string_view option, const std::string& given, Work work) {
   }
 }
 
+// Outside ISO 8601, the server takes "6M" for minutes, and a retention meant as months would drop everything.
+bool has_unit_m(const std::string& given) {
+  const std::string text = concat(' ', lower_ascii(trim(given)), ' ');
+  const auto is_letter = [](char byte) { return byte >= 'a' && byte <= 'z'; };
+  if (text[1] == 'p') return false;
+  for (size_t at = text.find('m'); at != std::string::npos; at = text.find('m', at + 1)) {
+    if (!is_letter(text[at - 1]) && !is_letter(text[at + 1])) return true;
+  }
+  return false;
+}
+
 Interval parse_length(std::string_view option, const std::string& given) {
   const std::string text = pg::to_server(given);
   const Interval length = blaming(option, given, [&] {
@@ -84,6 +95,7 @@ Interval parse_length(std::string_view option, const std::string& given) {
   // The server would take a bare number for seconds, which nobody means by a retention of 30.
   if (length.time > 0 && given.find_first_not_of("0123456789.+ \t\n") == std::string::npos)
     throw invalid(option, given, R"(a length of time with its unit, such as "30 days")");
+  if (has_unit_m(given)) throw invalid(option, given, R"(spelled with "months" or "minutes")");
   return length;
 }
 

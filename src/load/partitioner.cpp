@@ -184,7 +184,8 @@ std::string Partitioner::limit_reach(RowBatch& batch) {
       is_reached[slot] = true;
     }
   }
-  return reaches_default ? "" : condition_for(is_reached);
+  // With a foreign partition there is no unique index, so the key may lack the time.
+  return reaches_default || target_.traits.has_foreign_table ? "" : condition_for(is_reached);
 }
 
 // It names whole partitions, and not the rows' own times: the planner would take a narrow range of new times

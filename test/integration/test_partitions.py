@@ -109,6 +109,8 @@ def test_what_does_not_fit_is_refused(server, db, by_day):
         ({"partition_interval": "36 hours"}, "column of type date"),
         ({"partition_interval": "monthly"}, "partition_interval.*length of time"),
         ({"retention": "30"}, "retention.*with its unit"),
+        ({"retention": "6M"}, 'retention.*"months" or "minutes"'),
+        ({"retention": "1 y 6 m"}, 'retention.*"months" or "minutes"'),
         ({"retention": "0"}, "longer than zero"),
         ({"retention": "1 day ago"}, "not negative"),
         ({"max_future": "1000000 years"}, "max_future.*out of range"),
@@ -194,6 +196,22 @@ def test_upserts_reach_only_their_partitions_and_deletes_make_none(db, by_day):
         stream.load([None], key=json.dumps(key))
     assert db.column("SELECT n FROM items ORDER BY id") == [2, None, 2, *([1, None] * 10), 1]
     assert (len(partitions(db)), stream.dead_letters()) == (25, [])
+
+
+def test_a_key_without_the_time_is_sought_in_every_partition(db, by_day):
+    server = db.connection.info
+    archive = f"""
+        CREATE EXTENSION postgres_fdw;
+        CREATE SERVER here FOREIGN DATA WRAPPER postgres_fdw
+            OPTIONS (host '{server.host}', port '{server.port}', dbname '{server.dbname}');
+        CREATE USER MAPPING FOR CURRENT_USER SERVER here;
+        CREATE TABLE base ({COLUMNS});
+        CREATE FOREIGN TABLE archive PARTITION OF items FOR VALUES FROM (MINVALUE) TO ('2020-01-01Z')
+            SERVER here OPTIONS (table_name 'base')"""
+    stream = by_day(setup=archive, arguments={"mode": "ignore"}, key=["id"])
+    stream.load(timed(["2024-01-01"]))
+    stream.load(timed(["2024-01-05", "2024-01-05"]))
+    assert homes(db) == ["items_p2024_01_01", "items_p2024_01_05"]
 
 
 def test_a_default_partition(db, by_day):

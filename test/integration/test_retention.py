@@ -30,6 +30,13 @@ def test_old_rows_are_skipped(db, new_stream):
     assert len(partitions(db)) == 2
 
 
+@pytest.mark.parametrize("retention", ["6 months", "6mon", "P6M"])
+def test_ways_to_write_months(db, new_stream, retention):
+    stream = partitioned_stream(db, new_stream, retention=retention)
+    stream.load(timed(days_ago(170, 190)))
+    assert stream.ids() == [0]
+
+
 def test_only_the_streams_own_partitions_are_dropped(db, aged):
     db.execute(f"""
         CREATE TABLE mine PARTITION OF items FOR VALUES FROM ('2019-01-01') TO ('2019-02-01');
