@@ -70,6 +70,10 @@ void FieldMatcher::note_other_column(std::string_view name) {
   add_column(name);
 }
 
+void FieldMatcher::note_spare(std::string_view name) {
+  names_.try_emplace(std::string(name), Name{.is_spare = true});
+}
+
 bool FieldMatcher::has_last_names(std::span<const Field> fields) const {
   if (!remembers_ || fields.size() != last_lengths_.size()) return false;
   const char* last = last_names_.data();
@@ -113,7 +117,7 @@ void FieldMatcher::match_field(std::string_view name, uint32_t field) {
   if (const auto folded = folded_columns_.find(key_); folded != folded_columns_.end()) {
     if (folded->second != nullptr) offer(folded->second->column_slot, field, Fit::Folded);
   } else if (const auto renamed = folded_new_names_.find(key_); renamed != folded_new_names_.end()) {
-    if (named == names_.end()) offer(renamed->second, field, Fit::NewName);
+    if (named == names_.end() || named->second.is_spare) offer(renamed->second, field, Fit::NewName);
   }
 }
 

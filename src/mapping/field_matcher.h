@@ -35,6 +35,8 @@ class FieldMatcher {
   uint32_t want_column(std::string_view name, std::string_view new_name = {});
   // A column that takes no field by name. A field that fits it is not meant for a similar column.
   void note_other_column(std::string_view name);
+  // Unless it is wanted already, wanting this name exactly will not keep it from a renamed column.
+  void note_spare(std::string_view name);
 
   // Returns whether the names differ from the last record's.
   bool match(std::span<const Field> fields);
@@ -49,6 +51,7 @@ class FieldMatcher {
     uint32_t exact_slot = none;
     uint32_t column_slot = none;
     bool is_column = false;
+    bool is_spare = false;
   };
 
   Name& add_column(std::string_view name);

@@ -118,6 +118,8 @@ size_t Selector::add_name(std::string_view name, std::string_view column) {
 size_t Selector::add_path(const Path& path, std::string_view column) {
   const auto is_each = [](const PathStep& step) { return step.kind == PathStep::Kind::Each; };
   const size_t output = add_output(column);
+  if (column.empty() && !path.empty() && path[0].kind == PathStep::Kind::Name)
+    root_->matcher.note_spare(path[0].name);
   Node* node = root_.get();
   for (auto step = path.begin(); step != path.end(); ++step) {
     node = &node->child(*step);

@@ -81,7 +81,13 @@ void RowFiller::pass_over_known_fields() {
     if (target.feed == Target::Feed::Name) in_use.insert({folded(target.name), folded(target.field_name)});
   }
   const auto pass_over = [&](const std::string& name) {
-    if (!name.empty() && in_use.insert(folded(name)).second) selector_.add_name(name, {});
+    if (name.empty()) return;
+    if (in_use.insert(folded(name)).second) {
+      selector_.add_name(name, {});
+    } else {
+      // A column that was renamed to it prefers its own field, and would leave this one over.
+      selector_.add_path({{PathStep::Kind::Name, name}}, {});
+    }
   };
   for (const Target& target : targets_.all) {
     if (target.feed == Target::Feed::Nothing || target.feed == Target::Feed::Expression)

@@ -94,6 +94,15 @@ def test_a_field_that_was_given_up_does_not_come_back(db, new_stream):
     assert db.rows("TABLE items ORDER BY id")[1:] == [(2, 2, None, 3, None, None), (3, 3, None, 3, "x", 1)]
 
 
+@pytest.mark.parametrize("table", ["id int", "id int, price text"], ids=["added", "by name"])
+def test_a_column_that_replaces_a_dropped_one_takes_its_field(db, new_stream, table):
+    stream = new_stream(table, options=ADD)
+    stream.load([{"id": 1, "price": "1"}])
+    db.execute("ALTER TABLE items ADD cost int, DROP price; ALTER TABLE items RENAME cost TO price")
+    stream.load([{"id": 2, "price": "2"}, {"id": 3, "price": "0", "cost": 3}])
+    assert db.rows("TABLE items ORDER BY id") == [(1, None), (2, 2), (3, 3)]
+
+
 def test_a_retyped_column_follows_the_users_rules(db, new_stream):
     stream = new_stream(options={**ADD, "timezone": "UTC"})
     stream.load([{"id": 1, "code": "007", "seen": "2024-01-02T03:04:05Z"}])
