@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "kafka/json_member.h"
 
@@ -57,6 +58,14 @@ class Client::Reply {
   bool is_list() const { return status_ == 200 && json_.is_array(); }
   // Protobuf's schema may be an empty file.
   bool has_schema() const { return status_ == 200 && json_["schema"].is_string(); }
+  std::optional<int32_t> id() const {
+    const int64_t id = status_ == 200 ? integer_of(json_["id"]).value_or(-1) : -1;
+    return id >= 0 && id <= INT32_MAX ? std::optional(static_cast<int32_t>(id)) : std::nullopt;
+  }
+  // A proxy's answer has no error code.
+  bool refuses_schema() const {
+    return (status_ == 409 || status_ == 422) && integer_of(json_["error_code"]);
+  }
   // A subject, a version or a schema.
   bool denies_something() const { return status_ == 404 && integer_of(json_["error_code"]) > status_; }
   bool denies_schema() const { return status_ == 404 && integer_of(json_["error_code"]) == schema_not_found; }
@@ -142,6 +151,43 @@ std::optional<SchemaText> Client::fetch_latest(const std::string& subject) {
   const Reply reply = request(concat("/subjects/", url_encode(subject), "/versions/latest"));
   if (reply.denies_something()) return std::nullopt;
   return schema_in(reply);
+}
+
+int32_t Client::register_avro(const std::string& subject, std::string_view schema) {
+  const Field member{"schema", Value::string(schema)};
+  std::string body;
+  append_json(Value::record({&member, 1}), body);
+  const std::string path = concat("/subjects/", url_encode(subject));
+  const Reply reply = request(path + "/versions", body);
+  if (const auto id = reply.id()) return *id;
+  // Credentials or a registry that only read can still find what someone else has registered.
+  const long status = reply.status();
+  if (status == 401 || status == 403 || status == 405 || status == 422) {
+    const Reply known = request(path, body);
+    if (const auto id = known.id()) return *id;
+    if (!known.denies_something() && !reply.refuses_schema()) throw failure(known);
+    if (known.status() >= 500) throw failure(known);
+    throw refusal(reply, subject);
+  }
+  if (reply.refuses_schema()) throw refusal(reply, subject);
+  throw failure(reply);
+}
+
+SchemaRefused Client::refusal(const Reply& reply, const std::string& subject) const {
+  constexpr size_t longest_reason = 2000;
+  Error error(sqlstate::wrong_state, concat("the schema registry at \"", settings_.url,
+                                            "\" refuses the schema for subject ", in_quotes(subject)));
+  if (reply.refuses_schema()) {
+    const std::string reason = settings_.security.without_secrets(std::string(text_of(reply["message"])));
+    error.detail = concat("The registry says: ", clip(reason, longest_reason));
+    error.hint =
+        R"(Change the columns or the subject's settings, or name another with the option "subject".)";
+  } else {
+    error.detail = concat("The subject lacks this schema, and registering it gives ",
+                          kafka::describe_status(reply.status()), '.');
+    error.hint = "Let the profile's credentials write to the subject, or register the schema for them.";
+  }
+  return SchemaRefused(std::move(error));
 }
 
 SchemaText Client::schema_in(const Reply& reply) {

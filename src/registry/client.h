@@ -3,10 +3,16 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "format/schema_source.h"
 #include "registry/settings.h"
 
 namespace kafka_stream::registry {
+
+// A working registry will not take a schema, and asking again will not help until someone acts.
+struct SchemaRefused : Error {
+  explicit SchemaRefused(Error error) : Error(std::move(error)) {}
+};
 
 // The registry's REST interface. Calls block, so they belong in the background, on one thread at a time.
 // Whatever keeps the registry from answering is an Error with SQLSTATE connection_failure that names it.
@@ -21,6 +27,9 @@ class Client {
   // None if there is no such subject.
   std::optional<SchemaText> fetch_latest(const std::string& subject);
 
+  // The id of an Avro schema under `subject`, where it is registered if it is new. Throws SchemaRefused.
+  int32_t register_avro(const std::string& subject, std::string_view schema);
+
   // Throws unless a registry answers and accepts the credentials.
   void check();
 
@@ -29,6 +38,7 @@ class Client {
   class References;
 
   SchemaText schema_in(const Reply& reply);
+  SchemaRefused refusal(const Reply& reply, const std::string& subject) const;
   // A POST if there is a body.
   Reply request(const std::string& path, const std::optional<std::string>& body = std::nullopt);
   Error failure(const std::string& cause, long status = 0) const;
