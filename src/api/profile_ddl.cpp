@@ -7,6 +7,7 @@
 #include "catalog/lock.h"
 #include "catalog/profiles.h"
 #include "catalog/query.h"
+#include "fdw/foreign_table.h"
 #include "kafka/security.h"
 #include "pg/encoding.h"
 #include "pg/guard.h"
@@ -15,8 +16,9 @@
 
 extern "C" {
 #include "access/reloptions.h"
-#include "catalog/pg_foreign_data_wrapper_d.h"
+#include "catalog/pg_attribute_d.h"
 #include "catalog/pg_foreign_server_d.h"
+#include "catalog/pg_foreign_table_d.h"
 #include "catalog/pg_user_mapping_d.h"
 #include "nodes/parsenodes.h"
 }
@@ -55,8 +57,10 @@ Datum validate_options(FunctionCallInfo fcinfo) {
       throw Error(sqlstate::invalid_parameter, "option \"brokers\" can be set only on the server");
     }
     check_options(options, true);
-  } else if (owner_catalog != ForeignDataWrapperRelationId) {
-    throw Error(sqlstate::not_supported, "a Kafka profile cannot have foreign tables");
+  } else if (owner_catalog == ForeignTableRelationId) {
+    fdw::check_table_options(options);
+  } else if (owner_catalog == AttributeRelationId) {
+    fdw::check_column_options(options);
   } else if (!options.empty()) {
     throw Error(sqlstate::invalid_parameter, "the wrapper kafka_stream takes no options");
   }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/members.h"
+#include "base/option_names.h"
 #include "base/setting.h"
 #include "base/transcoder.h"
 
@@ -63,16 +64,19 @@ std::string read_encoding(const Setting& setting) {
 }
 
 struct Declaration {
+  OptionScope scope;
   std::string_view name;
   void (*read)(Options&, const Setting&);
 };
 
 constexpr int64_t unlimited = std::numeric_limits<int32_t>::max();
 
-#define OPTION(member, reading)                                                          \
-  Declaration {                                                                          \
-#member, [](Options & options, const Setting& given) { options.member = (reading); } \
+#define DECLARE(scope, member, reading)                                                        \
+  Declaration {                                                                                \
+    scope, #member, [](Options& options, const Setting& given) { options.member = (reading); } \
   }
+#define OPTION(member, reading) DECLARE(OptionScope::Streams, member, reading)
+#define MESSAGE_OPTION(member, reading) DECLARE(OptionScope::Messages, member, reading)
 
 constexpr std::array declarations{
     OPTION(workers, static_cast<int>(given.integer(1, 64))),
@@ -87,26 +91,26 @@ constexpr std::array declarations{
     OPTION(on_data_loss, choose<OnDataLoss>(given, {"stop", "skip"})),
     OPTION(kafka, read_properties(given)),
 
-    OPTION(encoding, read_encoding(given)),
-    OPTION(key_format,
-           choose<KeyFormat>(given, {"json", "csv", "text", "raw", "int", "long", "avro", "protobuf"})),
-    OPTION(unwrap, given.boolean()),
-    OPTION(avro_schema, given.json()),
+    MESSAGE_OPTION(encoding, read_encoding(given)),
+    MESSAGE_OPTION(key_format, choose<KeyFormat>(
+                                   given, {"json", "csv", "text", "raw", "int", "long", "avro", "protobuf"})),
+    MESSAGE_OPTION(unwrap, given.boolean()),
+    MESSAGE_OPTION(avro_schema, given.json()),
 
-    OPTION(delimiter, given.character()),
-    OPTION(quote, given.character()),
-    OPTION(null, given.text()),
-    OPTION(header, given.boolean()),
-    OPTION(csv_columns, given.texts()),
-    OPTION(skip_lines, given.integer(0, unlimited)),
-    OPTION(skip_title, given.boolean()),
-    OPTION(decimal_separator, read_decimal_separator(given)),
+    MESSAGE_OPTION(delimiter, given.character()),
+    MESSAGE_OPTION(quote, given.character()),
+    MESSAGE_OPTION(null, given.text()),
+    MESSAGE_OPTION(header, given.boolean()),
+    MESSAGE_OPTION(csv_columns, given.texts()),
+    MESSAGE_OPTION(skip_lines, given.integer(0, unlimited)),
+    MESSAGE_OPTION(skip_title, given.boolean()),
+    MESSAGE_OPTION(decimal_separator, read_decimal_separator(given)),
 
-    OPTION(allow_missing_fields, given.boolean()),
-    OPTION(null_as_default, given.boolean()),
-    OPTION(timezone, given.text()),
-    OPTION(date_order, choose<DateOrder>(given, {"dmy", "mdy"})),
-    OPTION(invalid_text, choose<InvalidText>(given, {"reject", "strip", "replace"})),
+    MESSAGE_OPTION(allow_missing_fields, given.boolean()),
+    MESSAGE_OPTION(null_as_default, given.boolean()),
+    MESSAGE_OPTION(timezone, given.text()),
+    MESSAGE_OPTION(date_order, choose<DateOrder>(given, {"dmy", "mdy"})),
+    MESSAGE_OPTION(invalid_text, choose<InvalidText>(given, {"reject", "strip", "replace"})),
     OPTION(filter, given.text()),
 
     OPTION(key, given.texts()),
@@ -130,7 +134,9 @@ constexpr std::array declarations{
     OPTION(toast_placeholder, read_filled(given, "text")),
 };
 
+#undef MESSAGE_OPTION
 #undef OPTION
+#undef DECLARE
 
 Declaration declaration_of(std::string_view name) {
   std::vector<std::string_view> known;
@@ -157,6 +163,14 @@ bool Options::reads_partition(int32_t partition) const {
   return partitions.empty() || std::any_of(partitions.begin(), partitions.end(), [&](PartitionRange range) {
            return range.first <= partition && partition <= range.last;
          });
+}
+
+std::vector<std::string_view> option_names(OptionScope scope) {
+  std::vector<std::string_view> names;
+  for (const Declaration& declaration : declarations) {
+    if (declaration.scope == scope) names.push_back(declaration.name);
+  }
+  return names;
 }
 
 void check_option_names(const Value& object) {

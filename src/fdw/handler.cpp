@@ -1,0 +1,20 @@
+// The wrapper's handler, which gives the server its callbacks.
+
+#include "pg/guard.h"
+
+extern "C" {
+#include "foreign/fdwapi.h"
+}
+
+namespace kafka_stream::fdw {
+namespace {
+
+Datum handler(FunctionCallInfo /*call_info*/) {
+  FdwRoutine* routine = pg::call([] { return makeNode(FdwRoutine); });
+  return PointerGetDatum(routine);
+}
+
+}  // namespace
+}  // namespace kafka_stream::fdw
+
+KAFKA_STREAM_SQL_FUNCTION(kafka_stream_handler, kafka_stream::fdw::handler)
