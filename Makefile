@@ -18,7 +18,7 @@ DATA_built := kafka_stream--0.1.0.sql
 NO_INSTALLCHECK := 1
 EXTRA_CLEAN := build results regression.diffs regression.out
 
-server_layers := pg convert infer rows catalog load worker fdw api
+server_layers := pg convert infer rows catalog load publish worker fdw api
 # Each PostgreSQL installation has its own objects, so that changing PG_CONFIG needs no "make clean".
 object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/dev/null | cksum))
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))

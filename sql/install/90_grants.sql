@@ -17,11 +17,12 @@ END $$;
 GRANT SELECT ON
     kafka_stream.streams, kafka_stream.mappings, kafka_stream.offsets, kafka_stream.dead_letters,
     kafka_stream.events, kafka_stream.known_fields, kafka_stream.made_partitions, kafka_stream.watched_streams,
-    kafka_stream.partitions, kafka_stream.status, kafka_stream.workers, kafka_stream.throughput
+    kafka_stream.partitions, kafka_stream.status, kafka_stream.workers, kafka_stream.throughput,
+    kafka_stream.outbox, kafka_stream.publishers
 TO PUBLIC;
 
 -- Without this, only a superuser could dump the database.
-GRANT SELECT ON kafka_stream.dead_letters_id_seq, kafka_stream.events_id_seq TO PUBLIC;
+GRANT SELECT ON kafka_stream.dead_letters_id_seq, kafka_stream.events_id_seq, kafka_stream.outbox_id_seq TO PUBLIC;
 
 CREATE FUNCTION kafka_stream.set_owner_rights(role oid, granted boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
