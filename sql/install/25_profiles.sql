@@ -9,7 +9,7 @@ COMMENT ON FUNCTION kafka_profile_alter IS 'change a profile; options are merged
 
 CREATE FUNCTION kafka_profile_drop(name text, if_exists boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION kafka_profile_drop IS 'remove a profile that no stream uses';
+COMMENT ON FUNCTION kafka_profile_drop IS 'remove a profile that no stream or foreign table uses';
 
 CREATE FUNCTION kafka_profile_test(name text) RETURNS TABLE (step text, ok boolean, detail text)
 LANGUAGE c AS 'MODULE_PATHNAME';

@@ -7,11 +7,16 @@
 #include "kafka/security.h"
 #include "pg/encoding.h"
 #include "pg/function_call.h"
+#include "pg/spi.h"
 #include "pg/transaction.h"
 #include "registry/settings.h"
 
 extern "C" {
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/pg_foreign_table.h"
 #include "nodes/makefuncs.h"
 #include "tcop/utility.h"
 }
@@ -178,13 +183,38 @@ Datum alter(FunctionCallInfo fcinfo) {
   return 0;
 }
 
+// By the newest catalog, as the drop itself goes, and not by the transaction's snapshot.
+void check_has_no_tables(Oid profile, const string& name) {
+  const List* tables = pg::call([&] {
+    List* found = NIL;
+    Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
+    while (HeapTuple tuple = systable_getnext(scan)) {
+      const auto* table = reinterpret_cast<Form_pg_foreign_table>(GETSTRUCT(tuple));
+      if (table->ftserver == profile) found = lappend_oid(found, table->ftrelid);
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return found;
+  });
+  if (tables == NIL) return;
+  std::vector<string> names;
+  for (const Oid table : pg::to_vector(tables)) names.push_back(pg::relation_name(table));
+  throw Error(sqlstate::dependent_objects,
+              concat("profile ", in_quotes(name), " cannot be dropped because foreign tables use it"))
+      .with_detail(concat("It is used by ", join(names, ", "), "."))
+      .with_hint("Drop them with DROP FOREIGN TABLE.");
+}
+
 Datum drop(FunctionCallInfo fcinfo) {
   const pg::Arguments arguments(fcinfo);
   const auto name = arguments.required<string>(0, "name");
-  if (!OidIsValid(catalog::profile_id(name, arguments.required<bool>(1, "if_exists")))) {
+  const Oid id = catalog::profile_id(name, arguments.required<bool>(1, "if_exists"));
+  if (!OidIsValid(id)) {
     pg::report(NOTICE, concat("profile ", in_quotes(name), " does not exist, skipping"));
     return 0;
   }
+  check_has_no_tables(id, name);
   char* server = server_text(name);
   DropStmt* statement = pg::call([&] {
     DropStmt* made = makeNode(DropStmt);

@@ -107,7 +107,7 @@ constexpr std::array declarations{
     MESSAGE_OPTION(decimal_separator, read_decimal_separator(given)),
 
     MESSAGE_OPTION(allow_missing_fields, given.boolean()),
-    MESSAGE_OPTION(null_as_default, given.boolean()),
+    OPTION(null_as_default, given.boolean()),
     MESSAGE_OPTION(timezone, given.text()),
     MESSAGE_OPTION(date_order, choose<DateOrder>(given, {"dmy", "mdy"})),
     MESSAGE_OPTION(invalid_text, choose<InvalidText>(given, {"reject", "strip", "replace"})),

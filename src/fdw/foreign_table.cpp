@@ -14,7 +14,6 @@
 
 extern "C" {
 #include "access/relation.h"
-#include "catalog/pg_class.h"
 #include "executor/executor.h"
 #include "foreign/foreign.h"
 #include "nodes/pathnodes.h"
@@ -165,12 +164,6 @@ Oid user_of(EState* state, Index range_table_index) {
 #endif
   });
   return OidIsValid(user) ? user : GetUserId();
-}
-
-bool is_topic_table(Oid relation) {
-  if (pg::call([&] { return get_rel_relkind(relation); }) != RELKIND_FOREIGN_TABLE) return false;
-  return pg::call([&] { return GetForeignServer(GetForeignTable(relation)->serverid)->fdwid; }) ==
-         catalog::wrapper_id();
 }
 
 void check_table_options(const kafka::Properties& options) {

@@ -35,8 +35,6 @@ catalog::Profile profile_of(const TopicTable& table, Oid user);
 // Whose rights apply to this entry of the range table: under a view, its owner's. 0 means the current user's.
 Oid user_of(EState* state, Index range_table_index);
 
-bool is_topic_table(Oid relation);
-
 // For the validator, which is not told whose options it sees.
 void check_table_options(const kafka::Properties& options);
 void check_column_options(const kafka::Properties& options);

@@ -2,6 +2,8 @@
 
 #include "pg/guard.h"
 
+#include "fdw/scan.h"
+
 extern "C" {
 #include "foreign/fdwapi.h"
 }
@@ -11,6 +13,7 @@ namespace {
 
 Datum handler(FunctionCallInfo /*call_info*/) {
   FdwRoutine* routine = pg::call([] { return makeNode(FdwRoutine); });
+  add_scan_callbacks(*routine);
   return PointerGetDatum(routine);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/profiles.h"
 #include "load/view.h"
 #include "pg/encoding.h"
 #include "pg/spi.h"
@@ -18,6 +19,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
+#include "foreign/foreign.h"
 #include "nodes/parsenodes.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/inval.h"
@@ -120,6 +122,12 @@ std::optional<Error> find_unfitness(Oid relation, const Facts& facts) {
       std::find(writable.begin(), writable.end(), facts.kind) == writable.end()) {
     return unfit(relation, "not a user's table or view",
                  "A target is a table or a view that accepts INSERT.");
+  }
+  if (facts.kind == RELKIND_FOREIGN_TABLE &&
+      pg::call([&] { return GetForeignServer(GetForeignTable(relation)->serverid)->fdwid; }) ==
+          catalog::wrapper_id()) {
+    return unfit(relation, "a foreign table on a Kafka topic",
+                 "To pass rows on to a topic, load them into a table whose trigger inserts them there.");
   }
   if (facts.kind == RELKIND_VIEW &&
       (pg::call([&] { return relation_is_updatable(relation, NIL, true, nullptr); }) & (1 << CMD_INSERT)) ==

@@ -94,6 +94,7 @@ class RowBuilder::Pipeline {
     }
   }
 
+  RowFiller& filler() { return filler_; }
   Transform& transform() { return transform_; }
   size_t row_width() const { return targets_.all.size(); }
 
@@ -226,6 +227,10 @@ RowBuilder::RowBuilder(const StreamSpec& spec, Oid row_type, std::shared_ptr<Sch
     : pipeline_(std::make_unique<Pipeline>(spec, row_type, std::move(schemas), key_columns)) {}
 
 RowBuilder::~RowBuilder() = default;
+
+void RowBuilder::go_by_message_alone() {
+  pipeline_->filler().go_by_message_alone();
+}
 
 std::vector<ComputedColumn> RowBuilder::computed_columns() const {
   return pipeline_->transform().computed_columns();

@@ -43,6 +43,10 @@ class RowBuilder {
              const std::vector<size_t>& key_columns = {});
   ~RowBuilder();
 
+  // For queries, in which a row must not depend on where or when reading began: an inferred unit holds only
+  // within its message, and an absent field is NULL whatever its column's default.
+  void go_by_message_alone();
+
   // Fills an empty batch from the start of `messages`. An error that is a message's own fault is its verdict;
   // one of unknown cause is the batch's `halt`; one of the environment is thrown. The batch ends before a
   // message whose schema is not at hand, and if that is the first, SchemaUnavailable is thrown.

@@ -227,7 +227,7 @@ void RowFiller::fill_column(Column& column, const std::optional<Value>& value, R
   }
   const bool is_wanted = column.input != Input::None && !column.target->always_identity;
   if (!value && is_wanted && !spec_.options.allow_missing_fields) throw missing_field(*column.target);
-  if (column.index >= targets_.column_count) return;
+  if (column.index >= targets_.column_count || goes_by_message_alone_) return;
   if (!column.default_value) column.default_value = evaluate_default(targets_.relation, column.index);
   const auto [datum, is_known] = *column.default_value;
   row.values[column.index] = datum.value;
@@ -267,6 +267,7 @@ Error RowFiller::fills_no_column(const Value& record) const {
 
 void RowFiller::keep_inferred_units(RowBatch& batch) {
   if (!has_new_units_) return;
+  if (goes_by_message_alone_) return forget_inferred_units();
   has_new_units_ = false;
   for (Column& column : columns_) {
     if (column.rules.unit == column.settled_rules.unit) continue;

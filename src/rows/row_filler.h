@@ -26,6 +26,9 @@ class RowFiller {
 
   size_t row_bytes() const { return row_bytes_; }
 
+  // See RowBuilder.
+  void go_by_message_alone() { goes_by_message_alone_ = true; }
+
   void start_batch();
   void start_message(const Message& message, std::span<const Value> records, Arena& scratch);
   void start_change(const Change& change, Arena& scratch);
@@ -81,6 +84,7 @@ class RowFiller {
   bool keeps_every_field_ = false;
   bool has_new_units_ = false;
   bool is_schemaless_ = false;
+  bool goes_by_message_alone_ = false;
 };
 
 }  // namespace kafka_stream

@@ -10,7 +10,7 @@ from .datasets import Dataset
 from .topics import Topic
 
 
-def _profile(connection: Connection, topic: Topic) -> str:
+def make_profile(connection: Connection, topic: Topic) -> str:
     options = json.dumps({"schema_registry_url": os.environ["SCHEMA_REGISTRY_URL"]})
     connection.execute("SELECT kafka_profile_create('bench', %s, %s, or_replace => true)", [topic.brokers, options])
     return "bench"
@@ -25,7 +25,7 @@ def created(
     mode: str = "insert",
     name: str = "bench",
 ) -> Iterator[None]:
-    brokers, profile = (None, _profile(connection, topic)) if dataset.has_schemas else (topic.brokers, None)
+    brokers, profile = (None, make_profile(connection, topic)) if dataset.has_schemas else (topic.brokers, None)
     connection.execute(
         "SELECT kafka_stream_create(%s, topic => %s, target => 'target', brokers => %s, profile => %s,"
         " format => %s, start => %s, mode => %s, options => %s)",

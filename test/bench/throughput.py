@@ -29,6 +29,8 @@ class Workload:
     """For the stream's target, and not the peer's."""
     partitions: tuple[str, ...] = ()
     """Statements that make them."""
+    counted_column: str | None = None
+    """If set, a foreign table's SELECT count() of it takes the stream's place."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,22 @@ class Runner(ExitStack):
         self._connection.execute("CREATE TABLE source AS TABLE target ORDER BY id")
         self._connection.execute("VACUUM (FREEZE, ANALYZE) source")
 
+    def _time_count(self, column: str, dataset: Dataset, checksum: int) -> float:
+        topic = self._topic_of(dataset)
+        with self._connection.transaction(force_rollback=True):
+            self._connection.execute("DROP TABLE target")
+            self._connection.execute(
+                f"CREATE FOREIGN TABLE target ({dataset.columns}) SERVER {stream.make_profile(self._connection, topic)}"
+                f" OPTIONS (topic '{topic.name}', format '{dataset.format}')"
+            )
+            started = time.perf_counter()
+            count = database.scalar(self._connection, f"SELECT count({column}) FROM target")
+            seconds = time.perf_counter() - started
+            if (count, database.checksum(self._connection)) != (self._rows, checksum):
+                raise SystemExit("the foreign table has other values than the stream loaded")
+        print(f"SELECT count({column}) took {seconds:.2f} s", file=sys.stderr)
+        return seconds
+
     def measure(self, workload: Workload) -> Result:
         peer_dataset = workload.peer.dataset or workload.dataset
         if workload.peer.reads_source or workload.setup:
@@ -80,6 +98,9 @@ class Runner(ExitStack):
         checksums: dict[int, int] = {}
         for loader, dataset, seconds in turns * self._repeats:
             topic = self._topic_of(dataset)
+            if loader is ours and workload.counted_column:
+                seconds.append(self._time_count(workload.counted_column, dataset, checksums[dataset.bad_one_in]))
+                continue
             columns = dataset.columns + workload.constraints
             if loader is ours and workload.partition_by:
                 database.recreate_target(self._connection, columns, workload.partitions, workload.partition_by)

@@ -53,6 +53,7 @@ THROUGHPUT_WORKLOADS = [
     _partitioned("partitions-ordered", datasets.ORDERS_BY_HOUR, made_beforehand=datasets.HOURS),
     _partitioned("partitions-scattered", datasets.SCATTERED_ORDERS, made_beforehand=datasets.HOURS),
     _partitioned("partitions-on-demand", datasets.ORDERS_BY_HOUR, made_beforehand=0),
+    throughput.Workload("select", datasets.JSON_ORDERS, peers.JSON_STREAM, target_ratio=1, counted_column="id"),
 ]
 
 MEMORY_WORKLOADS = [
