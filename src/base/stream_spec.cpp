@@ -15,7 +15,9 @@ constexpr std::array<std::string_view, 5> unit_names{"days", "s", "ms", "us", "n
 constexpr int largest_scale = 1000;
 
 void read_entry_key(MappingEntry& entry, const Field& key) {
-  const Setting setting(concat(in_quotes(key.name), " of column ", in_quotes(entry.column)), key.value);
+  // The validator of a foreign table's options is not told the column.
+  const std::string owner = entry.column.empty() ? "" : concat(" of column ", in_quotes(entry.column));
+  const Setting setting(concat(in_quotes(key.name), owner), key.value);
   if (key.name == "source") {
     entry.source = setting.text();
   } else if (key.name == "unit") {

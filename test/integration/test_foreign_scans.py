@@ -1,9 +1,9 @@
 """SELECT from foreign tables."""
 
-import os
 import random
 import subprocess
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from avro_helpers import record, written
@@ -67,6 +67,7 @@ def test_options_are_checked(db, topic, foreign):
         ("id int OPTIONS (sorce '@key')", {}, 'Did you mean "source"'),
         ("id int OPTIONS (source '@ofset')", {}, "@ofset"),
         ("id int OPTIONS (unit 'weeks')", {}, "weeks"),
+        ("id int OPTIONS (scale 'x')", {}, 'for "scale": "x"'),
     ]:
         with raises(complaint):
             foreign(topic, columns, **options)
@@ -224,7 +225,7 @@ def test_scans_that_end_early_leave_nothing_behind(db, topic, broker, foreign):
     foreign(topic)
 
     def threads():
-        return len(os.listdir(f"/proc/{db.pid}/task"))
+        return len(list(Path(f"/proc/{db.pid}/task").iterdir()))
 
     with db.transaction(rollback=True):
         db.execute("DECLARE abandoned CURSOR FOR TABLE items; FETCH abandoned")
