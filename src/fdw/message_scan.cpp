@@ -1,5 +1,7 @@
 #include "fdw/message_scan.h"
 
+#include <malloc.h>
+
 #include <tuple>
 
 #include "kafka/position.h"
@@ -22,6 +24,12 @@ constexpr uint64_t gap_worth_a_seek = 10'000;
 MessageScan::MessageScan(const TopicTable& table, const catalog::Profile& profile, const EState* statement)
     : connection_(catalog::connection_properties(profile)) {
   survey_ = survey_for(table, statement);
+}
+
+// The allocator would keep what the client's threads had fetched for as long as the session lasts.
+MessageScan::~MessageScan() {
+  reader_.reset();
+  if (messages_read_ > 0) malloc_trim(0);
 }
 
 kafka::RangeReader& MessageScan::reader() {

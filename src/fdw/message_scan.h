@@ -12,6 +12,9 @@ class MessageScan {
  public:
   // The scans of one `statement` see the same messages.
   MessageScan(const TopicTable& table, const catalog::Profile& profile, const EState* statement);
+  MessageScan(const MessageScan&) = delete;
+  MessageScan& operator=(const MessageScan&) = delete;
+  ~MessageScan();
 
   void start(Selection selection);
 
