@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "convert/extraction.h"
 #include "convert/geometry.h"
 #include "convert/unicode.h"
 
@@ -126,6 +127,8 @@ class HstoreConverter final : public TypeConverter {
   InputFunction input_{target_};
 };
 
+}  // namespace
+
 // The extension may be in any schema and its type renamed, so the input function is what identifies it.
 bool is_hstore(Oid type) {
   const char* name = pg::call([&] {
@@ -136,8 +139,6 @@ bool is_hstore(Oid type) {
   });
   return name != nullptr && std::string_view(name) == "hstore_in";
 }
-
-}  // namespace
 
 ConverterPtr make_other(const Target& target) {
   if (is_hstore(target.type)) return std::make_unique<HstoreConverter>(target);

@@ -1,5 +1,6 @@
 // The wrapper's handler, which gives the server its callbacks.
 
+#include "fdw/modify.h"
 #include "pg/guard.h"
 
 #include "fdw/scan.h"
@@ -14,6 +15,7 @@ namespace {
 Datum handler(FunctionCallInfo /*call_info*/) {
   FdwRoutine* routine = pg::call([] { return makeNode(FdwRoutine); });
   add_scan_callbacks(*routine);
+  add_modify_callbacks(*routine);
   return PointerGetDatum(routine);
 }
 

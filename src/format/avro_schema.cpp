@@ -190,7 +190,9 @@ class Parser {
     std::vector<AvroField> fields;
     std::set<std::string_view> names;
     for (const Value& field : required(json, "fields", Kind::Array).items()) {
-      const std::string_view name = arena_.copy(required(field, "name", Kind::String).text());
+      const std::string_view attribute =
+          find_member(field, avro_true_name) != nullptr ? avro_true_name : "name";
+      const std::string_view name = arena_.copy(required(field, attribute, Kind::String).text());
       if (!names.insert(name).second) {
         throw invalid(concat("record ", in_quotes(node.name), " has two fields named ", in_quotes(name)));
       }
@@ -206,7 +208,11 @@ class Parser {
   AvroNode* parse_enum(const Value& json, std::string_view space) {
     AvroNode& node = define(AvroType::Enum, json, space);
     std::vector<std::string_view> symbols;
-    for (const Value& symbol : required(json, "symbols", Kind::Array).items()) {
+    std::span<const Value> listed = required(json, "symbols", Kind::Array).items();
+    const Value originals = member(json, avro_true_symbols);
+    if (originals.kind() == Kind::Array && originals.items().size() == listed.size())
+      listed = originals.items();
+    for (const Value& symbol : listed) {
       if (symbol.kind() != Kind::String) throw invalid("an enum's symbols must be strings");
       symbols.push_back(arena_.copy(symbol.text()));
     }

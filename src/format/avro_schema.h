@@ -38,6 +38,10 @@ enum class AvroLogical : uint8_t {
   Time,  // A date, a time of day or a timestamp, as the node's `time` and `unit` say.
 };
 
+// Attributes that keep a field's name, or an enum's symbols, where Avro does not allow their spelling.
+inline constexpr std::string_view avro_true_name = "kafka_stream.name";
+inline constexpr std::string_view avro_true_symbols = "kafka_stream.symbols";
+
 struct AvroNode;
 
 struct AvroField {

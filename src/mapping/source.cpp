@@ -13,9 +13,9 @@ namespace kafka_stream {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 11> origin_names{"$",          "@key",    "@value",     "@topic",
+constexpr std::array<std::string_view, 12> origin_names{"$",          "@key",    "@value",     "@topic",
                                                         "@partition", "@offset", "@timestamp", "@headers",
-                                                        "@rest",      "@op",     "@source"};
+                                                        "@rest",      "@op",     "@source",    "@tombstone"};
 
 PathStep name_step(std::string_view name) {
   return {PathStep::Kind::Name, std::string(name)};

@@ -20,7 +20,20 @@ struct PathStep {
 
 using Path = std::vector<PathStep>;
 
-enum class Origin { Record, Key, Value, Topic, Partition, Offset, Timestamp, Headers, Rest, Op, EventSource };
+enum class Origin {
+  Record,
+  Key,
+  Value,
+  Topic,
+  Partition,
+  Offset,
+  Timestamp,
+  Headers,
+  Rest,
+  Op,
+  EventSource,
+  Tombstone
+};
 
 // Where a column's value comes from: `$.a[0]`, `@key.id`, `@offset`.
 struct Source {

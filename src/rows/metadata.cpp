@@ -148,6 +148,7 @@ std::optional<Value> Metadata::value_of(const Output& output, const Message& mes
       if (found == message.headers.rend()) return std::nullopt;
       return from_bytes(found->value, output.reading);
     }
+    case Origin::Tombstone: return Value::boolean(!message.value);
     case Origin::Record:
     case Origin::Rest:
     case Origin::Op:
