@@ -11,10 +11,11 @@ using ExtractorPtr = std::unique_ptr<Extractor>;
 
 // `extract` takes a Datum and an Arena.
 template <typename Function>
-ExtractorPtr extractor_of(Shape shape, Function extract) {
+ExtractorPtr extractor_of(ValueShape shape, Function extract) {
   class Simple final : public Extractor {
    public:
-    Simple(Shape shape, Function function) : Extractor(std::move(shape)), function_(std::move(function)) {}
+    Simple(ValueShape shape, Function function)
+        : Extractor(std::move(shape)), function_(std::move(function)) {}
     Value extract(Datum datum, Arena& arena) override { return function_(datum, arena); }
 
    private:

@@ -22,7 +22,7 @@ namespace kafka_stream {
 namespace convert {
 namespace {
 
-using Type = Shape::Type;
+using Type = ValueShape::Type;
 
 std::string_view content_of(Datum datum) {
   auto* stored = reinterpret_cast<varlena*>(DatumGetPointer(datum));
@@ -33,12 +33,12 @@ std::string_view content_of(Datum datum) {
 
 template <typename Integer>
 ExtractorPtr make_integer_extractor(Type type) {
-  return extractor_of(Shape(type), [](Datum datum, Arena& arena) {
+  return extractor_of(ValueShape(type), [](Datum datum, Arena& arena) {
     return integer_value(static_cast<Integer>(datum), arena);
   });
 }
 
-ExtractorPtr make_spelled(Oid type, Shape shape, Value (*make)(std::string_view) = Value::string) {
+ExtractorPtr make_spelled(Oid type, ValueShape shape, Value (*make)(std::string_view) = Value::string) {
   return extractor_of(std::move(shape),
                       [make, output = OutputFunction(type)](Datum datum, Arena& arena) mutable {
                         return make(output.spell(datum, arena));
@@ -53,17 +53,17 @@ Value numeric_value(Datum numeric) {
 }
 
 // Avro's decimal has one scale, from 0 up to its precision. With none declared, only a string is exact.
-Shape shape_of_numeric(int32 typmod) {
-  if (typmod < VARHDRSZ) return Shape(Type::String);
+ValueShape shape_of_numeric(int32 typmod) {
+  if (typmod < VARHDRSZ) return ValueShape(Type::String);
   const int precision = (typmod - VARHDRSZ) >> 16;
   const int scale = (((typmod - VARHDRSZ) & 0x7FF) ^ 1024) - 1024;
-  Shape shape(Type::Decimal);
+  ValueShape shape(Type::Decimal);
   shape.scale = std::max(scale, 0);
   shape.precision = std::max(precision + shape.scale - scale, scale);
   return shape;
 }
 
-Shape shape_of_enum(Oid type) {
+ValueShape shape_of_enum(Oid type) {
   CatCList* list = pg::call([&] { return SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type)); });
   std::map<float, std::string> labels;
   for (int i = 0; i < list->n_members; ++i) {
@@ -71,7 +71,7 @@ Shape shape_of_enum(Oid type) {
     labels[label->enumsortorder] = pg::from_server(NameStr(label->enumlabel));
   }
   pg::call([&] { ReleaseCatCacheList(list); });
-  Shape shape(labels.empty() ? Type::String : Type::Enum);
+  ValueShape shape(labels.empty() ? Type::String : Type::Enum);
   shape.name = name_of_type(type);
   for (auto& [order, label] : labels) shape.labels.push_back(std::move(label));
   return shape;
@@ -101,7 +101,7 @@ ExtractorPtr make_from_catalog(ExtractedType type) {
     if (entry.typtype == TYPTYPE_COMPOSITE) return make_composite_extractor(type);
     if (is_hstore(type.type)) return make_hstore_extractor(type.type);
   }
-  return make_spelled(type.type, entry.typtype == TYPTYPE_ENUM ? shape_of_enum(type.type) : Shape());
+  return make_spelled(type.type, entry.typtype == TYPTYPE_ENUM ? shape_of_enum(type.type) : ValueShape());
 }
 
 }  // namespace
@@ -118,41 +118,41 @@ std::unique_ptr<Extractor> make_extractor(const ExtractedType& type) {
   if (type.unit != TimeUnit::None) return make_time_extractor(type);
   switch (type.type) {
     case BOOLOID:
-      return extractor_of(Shape(Type::Boolean),
+      return extractor_of(ValueShape(Type::Boolean),
                           [](Datum datum, Arena&) { return Value::boolean(DatumGetBool(datum)); });
     case INT2OID: return make_integer_extractor<int16_t>(Type::Int);
     case INT4OID: return make_integer_extractor<int32_t>(Type::Int);
     case INT8OID: return make_integer_extractor<int64_t>(Type::Long);
     case OIDOID: return make_integer_extractor<uint32_t>(Type::Long);
     case FLOAT4OID:
-      return extractor_of(Shape(Type::Float), [](Datum datum, Arena& arena) {
+      return extractor_of(ValueShape(Type::Float), [](Datum datum, Arena& arena) {
         return float_value(DatumGetFloat4(datum), arena);
       });
     case FLOAT8OID:
-      return extractor_of(Shape(Type::Double), [](Datum datum, Arena& arena) {
+      return extractor_of(ValueShape(Type::Double), [](Datum datum, Arena& arena) {
         return float_value(DatumGetFloat8(datum), arena);
       });
     case NUMERICOID:
       return extractor_of(shape_of_numeric(type.typmod),
                           [](Datum datum, Arena&) { return numeric_value(datum); });
     case MONEYOID:
-      return extractor_of(Shape(), [](Datum datum, Arena&) {
+      return extractor_of(ValueShape(), [](Datum datum, Arena&) {
         return numeric_value(pg::call([&] { return DirectFunctionCall1(cash_numeric, datum); }));
       });
     case TEXTOID:
     case VARCHAROID:
     case BPCHAROID:
-      return extractor_of(Shape(), [](Datum datum, Arena& arena) {
+      return extractor_of(ValueShape(), [](Datum datum, Arena& arena) {
         return Value::string(utf8_of(content_of(datum), arena));
       });
     case BYTEAOID:
-      if (type.notation == Notation::Text) return make_spelled(type.type, Shape());
-      return extractor_of(Shape(Type::Bytes),
+      if (type.notation == Notation::Text) return make_spelled(type.type, ValueShape());
+      return extractor_of(ValueShape(Type::Bytes),
                           [](Datum datum, Arena&) { return Value::bytes(content_of(datum)); });
-    case UUIDOID: return make_spelled(type.type, Shape(Type::Uuid));
+    case UUIDOID: return make_spelled(type.type, ValueShape(Type::Uuid));
     case JSONOID:
     case JSONBOID:
-      return make_spelled(type.type, Shape(Type::Json),
+      return make_spelled(type.type, ValueShape(Type::Json),
                           type.notation == Notation::Json ? Value::number : Value::string);
     case DATEOID:
     case TIMEOID:

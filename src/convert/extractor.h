@@ -27,12 +27,12 @@ class Extractor {
   virtual Value extract(Datum datum, Arena& arena) = 0;
 
   // Under Notation::Avro.
-  const Shape& shape() const { return shape_; }
+  const ValueShape& shape() const { return shape_; }
 
  protected:
-  explicit Extractor(Shape shape) : shape_(std::move(shape)) {}
+  explicit Extractor(ValueShape shape) : shape_(std::move(shape)) {}
 
-  Shape shape_;
+  ValueShape shape_;
 };
 
 struct ExtractedType {

@@ -17,10 +17,10 @@ extern "C" {
 namespace kafka_stream::convert {
 namespace {
 
-using Type = Shape::Type;
+using Type = ValueShape::Type;
 
-Shape collection_of(Type type, Shape item) {
-  Shape shape(type);
+ValueShape collection_of(Type type, ValueShape item) {
+  ValueShape shape(type);
   shape.parts.push_back(std::move(item));
   return shape;
 }
@@ -28,7 +28,7 @@ Shape collection_of(Type type, Shape item) {
 class ArrayExtractor final : public Extractor {
  public:
   ArrayExtractor(const ExtractedType& type, Oid element_type)
-      : Extractor(Shape()),
+      : Extractor(ValueShape()),
         element_type_(element_type),
         element_(make_extractor({element_type, type.typmod, 0, type.notation})),
         declared_dimensions_(type.notation == Notation::Avro ? std::clamp(type.dimensions, 1, MAXDIM) : 0) {
@@ -99,7 +99,7 @@ class ArrayExtractor final : public Extractor {
 class CompositeExtractor final : public Extractor {
  public:
   explicit CompositeExtractor(const ExtractedType& type)
-      : Extractor(Shape(Type::Record)),
+      : Extractor(ValueShape(Type::Record)),
         descriptor_(pg::call([&] { return lookup_rowtype_tupdesc_copy(type.type, type.typmod); })) {
     shape_.name = name_of_type(type.type);
     for (int i = 0; i < descriptor_->natts; ++i) {
@@ -161,7 +161,7 @@ ExtractorPtr make_composite_extractor(const ExtractedType& type) {
 }
 
 ExtractorPtr make_hstore_extractor(Oid type) {
-  return extractor_of(collection_of(Type::Map, Shape()),
+  return extractor_of(collection_of(Type::Map, ValueShape()),
                       [output = OutputFunction(type)](Datum datum, Arena& arena) mutable {
                         std::string_view rest = output.spell(datum, arena);
                         char* unquoted = arena.allocate(rest.size());

@@ -15,7 +15,7 @@ extern "C" {
 namespace kafka_stream::convert {
 namespace {
 
-using Type = Shape::Type;
+using Type = ValueShape::Type;
 
 constexpr int64_t days_1970_to_2000 = POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE;
 
@@ -41,7 +41,7 @@ Value count_since_1970(Datum datum, Oid type, TimeUnit unit, Arena& arena) {
 }
 
 ExtractorPtr make_counter(Oid type, TimeUnit unit, Type counted) {
-  return extractor_of(Shape(counted),
+  return extractor_of(ValueShape(counted),
                       [=](Datum datum, Arena& arena) { return count_since_1970(datum, type, unit, arena); });
 }
 
@@ -65,16 +65,17 @@ ExtractorPtr make_time_extractor(const ExtractedType& type) {
   const Oid oid = type.type;
   if (type.unit != TimeUnit::None) return make_with_unit(type);
   if (type.notation != Notation::Avro)
-    return extractor_of(Shape(), [oid](Datum datum, Arena& arena) { return iso_value(datum, oid, arena); });
+    return extractor_of(ValueShape(),
+                        [oid](Datum datum, Arena& arena) { return iso_value(datum, oid, arena); });
   if (oid == DATEOID) {
-    return extractor_of(Shape(Type::Date), [](Datum datum, Arena& arena) {
+    return extractor_of(ValueShape(Type::Date), [](Datum datum, Arena& arena) {
       const DateADT day = DatumGetDateADT(datum);
       return DATE_NOT_FINITE(day) ? iso_value(datum, DATEOID, arena)
                                   : integer_value(day + days_1970_to_2000, arena);
     });
   }
   if (oid == TIMEOID) {
-    return extractor_of(Shape(Type::TimeMicros), [](Datum datum, Arena& arena) {
+    return extractor_of(ValueShape(Type::TimeMicros), [](Datum datum, Arena& arena) {
       const TimeADT time = DatumGetTimeADT(datum);
       return time == USECS_PER_DAY ? iso_value(datum, TIMEOID, arena) : integer_value(time, arena);
     });

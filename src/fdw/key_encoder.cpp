@@ -16,7 +16,7 @@ KeyEncoder::KeyEncoder(const std::vector<ColumnReader::Column>& columns, bool is
   if (!is_record) {
     only_ = ColumnReader::of_bytes(columns.front());
     // Such a column is read as the key's very bytes, whatever their format.
-    if (only_->shape().type == Shape::Type::Bytes && columns.front().target->has_source(Origin::Key))
+    if (only_->shape().type == ValueShape::Type::Bytes && columns.front().target->has_source(Origin::Key))
       format_ = KeyFormat::Raw;
   }
   if (format_ >= KeyFormat::Avro) {

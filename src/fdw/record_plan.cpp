@@ -79,8 +79,8 @@ Value ColumnReader::read(RowView row, Arena& arena) const {
   }
 }
 
-Shape ColumnReader::shape() const {
-  Shape shape = extractor_->shape();
+ValueShape ColumnReader::shape() const {
+  ValueShape shape = extractor_->shape();
   shape.is_nullable = column_.is_nullable;
   return shape;
 }
@@ -114,8 +114,8 @@ Value RecordPlan::build(RowView row, Arena& arena) const {
   return Value::record({fields, next});
 }
 
-Shape RecordPlan::shape(std::string name) const {
-  Shape record(Shape::Type::Record);
+ValueShape RecordPlan::shape(std::string name) const {
+  ValueShape record(ValueShape::Type::Record);
   record.name = std::move(name);
   record.is_nullable = false;
   for (const Member& member : members_) {

@@ -35,7 +35,7 @@ class ColumnReader {
   Value read(RowView row, Arena& arena) const;
   bool is_null(RowView row) const { return row.nulls[column_.index]; }
   const std::string& name() const { return column_.target->name; }
-  Shape shape() const;
+  ValueShape shape() const;
 
  private:
   Column column_;
@@ -54,7 +54,7 @@ class RecordPlan {
 
   bool is_empty() const { return members_.empty(); }
   Value build(RowView row, Arena& arena) const;
-  Shape shape(std::string name) const;
+  ValueShape shape(std::string name) const;
 
  private:
   struct Member {

@@ -11,10 +11,10 @@
 namespace kafka_stream {
 namespace {
 
-using Type = Shape::Type;
+using Type = ValueShape::Type;
 using Names = std::set<std::string>;
 
-// In the order of Shape::Type.
+// In the order of ValueShape::Type.
 constexpr auto plain_types = std::to_array<std::string_view>({
     R"("boolean")",
     R"("int")",
@@ -76,13 +76,13 @@ std::vector<std::string> legal_names(const std::vector<std::string>& labels) {
 
 class Deriver {
  public:
-  std::string type_of(const Shape& shape) {
+  std::string type_of(const ValueShape& shape) {
     const std::string type = bare_type_of(shape);
     return shape.is_nullable ? concat(R"(["null",)", type, ']') : type;
   }
 
  private:
-  std::string bare_type_of(const Shape& shape) {
+  std::string bare_type_of(const ValueShape& shape) {
     switch (shape.type) {
       case Type::Decimal:
         return concat(R"({"type":"bytes","logicalType":"decimal","precision":)", shape.precision,
@@ -96,7 +96,7 @@ class Deriver {
   }
 
   // Avro lets a name be defined only once.
-  std::string named_type_of(const Shape& shape) {
+  std::string named_type_of(const ValueShape& shape) {
     for (const auto& [known, name] : defined_) {
       if (known->type == shape.type && known->name == shape.name && known->labels == shape.labels &&
           known->parts == shape.parts) {
@@ -112,7 +112,7 @@ class Deriver {
                   symbols == shape.labels ? "" : attribute(avro_true_symbols, json_list(shape.labels)), '}');
   }
 
-  std::string fields_of(const Shape& record) {
+  std::string fields_of(const ValueShape& record) {
     std::vector<std::string> fields = legal_names(record.labels);
     for (size_t i = 0; i < fields.size(); ++i) {
       const std::string& label = record.labels[i];
@@ -127,14 +127,14 @@ class Deriver {
     return concat(',', json_string(name), ':', json);
   }
 
-  std::vector<std::pair<const Shape*, std::string>> defined_;
+  std::vector<std::pair<const ValueShape*, std::string>> defined_;
   Names type_names_{"null",   "boolean", "int",  "long",  "float", "double", "bytes", "string",
                     "record", "error",   "enum", "array", "map",   "union",  "fixed"};
 };
 
 }  // namespace
 
-std::string derive_avro_schema(const Shape& shape) {
+std::string derive_avro_schema(const ValueShape& shape) {
   return Deriver().type_of(shape);
 }
 

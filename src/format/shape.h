@@ -7,7 +7,7 @@
 namespace kafka_stream {
 
 // The type of the Values that are to be written, from which a schema is derived.
-struct Shape {
+struct ValueShape {
   enum class Type : uint8_t {
     Boolean,
     Int,
@@ -31,9 +31,9 @@ struct Shape {
     Record,
   };
 
-  explicit Shape(Type its_type = Type::String) : type(its_type) {}
+  explicit ValueShape(Type its_type = Type::String) : type(its_type) {}
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const ValueShape&) const = default;
 
   Type type;
   bool is_nullable = true;
@@ -41,7 +41,7 @@ struct Shape {
   int scale = 0;
   std::string name;                 // Of an enum or a record. Any text will do, here and in `labels`.
   std::vector<std::string> labels;  // An enum's values, or the names of a record's fields.
-  std::vector<Shape> parts;         // A record's fields, or the one type of an array's or a map's items.
+  std::vector<ValueShape> parts;    // A record's fields, or the one type of an array's or a map's items.
 };
 
 }  // namespace kafka_stream
