@@ -1,8 +1,8 @@
 // The wrapper's handler, which gives the server its callbacks.
 
-#include "fdw/modify.h"
 #include "pg/guard.h"
 
+#include "fdw/modify.h"
 #include "fdw/scan.h"
 
 extern "C" {
