@@ -150,7 +150,8 @@ def test_the_manuals_trigger_publishes_changes(db, topic, registry, new_stream):
     section = MANUAL.read_text().partition("### Publishing a table's changes")[2]
     recipe = re.findall(r"```sql\n(.*?)```", section, re.DOTALL)[0]
     db.execute(recipe.replace("SERVER main", f"SERVER {outlet.profile}").replace("'customers'", f"'{topic.name}'"))
-    db.execute("""INSERT INTO customers VALUES (1, 'a'), (2, 'b'), (3, 'c'); UPDATE customers SET name = 'B' WHERE id = 2;
+    db.execute("""INSERT INTO customers VALUES (1, 'a'), (2, 'b'), (3, 'c');
+                  UPDATE customers SET name = 'B' WHERE id = 2;
                   UPDATE customers SET id = 4 WHERE id = 3; DELETE FROM customers WHERE id = 1""")
     outlet.drain()
     options = {"on_tombstone": "delete"}
