@@ -6,6 +6,10 @@
 #include "pg/broker_wait.h"
 #include "registry/cache.h"
 
+extern "C" {
+#include "postmaster/bgworker.h"
+}
+
 namespace kafka_stream::catalog {
 
 std::shared_ptr<SchemaSource> schemas_of(const Profile& profile) {
@@ -14,7 +18,7 @@ std::shared_ptr<SchemaSource> schemas_of(const Profile& profile) {
   // more, for as long as they are in use.
   constexpr size_t usually_kept = 4;
   constexpr std::chrono::minutes in_use_for{1};
-  const size_t most_kept = IsBackgroundWorker ? 1024 : usually_kept;
+  const size_t most_kept = MyBgworkerEntry != nullptr ? 1024 : usually_kept;
   struct Kept {
     registry::Settings settings;
     std::shared_ptr<SchemaSource> schemas;
@@ -36,7 +40,7 @@ std::shared_ptr<SchemaSource> schemas_of(const Profile& profile) {
          (kept.size() >= usually_kept && Clock::now() - kept.back().used_at > in_use_for))
     kept.pop_back();
   pg::prepare_for_threads();
-  const auto asker = IsBackgroundWorker ? registry::Asker::Stream : registry::Asker::Call;
+  const auto asker = MyBgworkerEntry != nullptr ? registry::Asker::Stream : registry::Asker::Call;
   kept.push_front({*settings, registry::open_cache(*settings, asker), Clock::now()});
   return kept.front().schemas;
 }
