@@ -55,6 +55,19 @@ WITH status AS MATERIALIZED (
         ('partition_next_offset', 'The next offset to load.', next_offset),
         ('partition_lag', 'Offsets of the partition not yet loaded.', lag)
     ) metric (name, help, value)
+    UNION ALL
+    SELECT metric.name, metric.help, kafka_stream.metric_label('profile', profile), metric.value
+    FROM (SELECT profile, sum(messages) AS messages, sum(bytes) AS bytes, min(oldest) AS oldest,
+                 bool_or(state = 'held') AS held, count(*) FILTER (WHERE state = 'retrying') AS retrying,
+                 max(profile_published) AS published
+          FROM kafka_stream.outbox_status GROUP BY profile) outbox, LATERAL (VALUES
+        ('outbox_messages', 'Messages that wait to be published.', messages::numeric),
+        ('outbox_bytes', 'The size of the messages that wait.', bytes),
+        ('outbox_age_seconds', 'How long the oldest has waited.', coalesce(extract(epoch FROM clock_timestamp() - oldest), 0)),
+        ('outbox_held', '1 if the outbox waits for kafka_outbox_resume.', held::integer),
+        ('outbox_retrying_topics', 'Topics that an error holds up.', retrying),
+        ('outbox_published_total', 'Messages published.', published)
+    ) metric (name, help, value)
 ), families AS (
     SELECT name, format(E'# HELP kafka_stream_%1$s %2$s\n# TYPE kafka_stream_%1$s %3$s\n%4$s', name, help,
                         CASE WHEN name LIKE '%total' THEN 'counter' ELSE 'gauge' END,
@@ -63,4 +76,4 @@ WITH status AS MATERIALIZED (
 )
 SELECT coalesce(string_agg(text, '' ORDER BY name), '') FROM families
 $$;
-COMMENT ON FUNCTION kafka_metrics IS 'the status of the streams that the caller may watch, as Prometheus text';
+COMMENT ON FUNCTION kafka_metrics IS 'the status of the streams and outboxes that the caller may watch, as Prometheus text';

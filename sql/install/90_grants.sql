@@ -18,7 +18,7 @@ GRANT SELECT ON
     kafka_stream.streams, kafka_stream.mappings, kafka_stream.offsets, kafka_stream.dead_letters,
     kafka_stream.events, kafka_stream.known_fields, kafka_stream.made_partitions, kafka_stream.watched_streams,
     kafka_stream.partitions, kafka_stream.status, kafka_stream.workers, kafka_stream.throughput,
-    kafka_stream.outbox, kafka_stream.publishers
+    kafka_stream.outbox, kafka_stream.publishers, kafka_stream.outbox_status
 TO PUBLIC;
 
 -- Without this, only a superuser could dump the database.

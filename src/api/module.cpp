@@ -1,7 +1,9 @@
 #include "api/database_ddl.h"
 #include "pg/server.h"
+#include "publish/outbox.h"
 #include "worker/config.h"
 #include "worker/launcher.h"
+#include "worker/publishing.h"
 #include "worker/shared.h"
 
 extern "C" {
@@ -14,6 +16,7 @@ PGDLLEXPORT void _PG_init() {
   kafka_stream::config::define();
   kafka_stream::worker::request_shared_memory();
   kafka_stream::worker::register_launcher();
+  kafka_stream::publish::after_write = kafka_stream::worker::wake_publisher_at_commit;
   kafka_stream::install_database_hook();
 }
 }

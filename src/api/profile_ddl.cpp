@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "catalog/events.h"
 #include "catalog/lock.h"
+#include "catalog/outbox.h"
 #include "catalog/profiles.h"
 #include "catalog/query.h"
 #include "fdw/foreign_table.h"
@@ -84,12 +85,15 @@ void check_unused(const string& profile) {
 void check_drops() {
   for (catalog::Record& server : catalog::query(
            "SELECT address_names[1] FROM pg_event_trigger_dropped_objects() WHERE object_type = 'server'")) {
-    check_unused(server.next<string>());
+    const auto profile = server.next<string>();
+    check_unused(profile);
+    catalog::forget_outbox(profile);
   }
 }
 
 void follow_rename(const string& old_name, const string& new_name) {
   if (!OidIsValid(catalog::profile_id(new_name, true))) return;
+  catalog::rename_outbox(old_name, new_name);
   for (const string& name : catalog::streams_using(old_name)) {
     catalog::lock_for_change(name);
     std::optional<catalog::Stream> stream = catalog::find_stream(name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/timeout.h"
 #include "catalog/controls.h"
 #include "catalog/lock.h"
 #include "catalog/offsets.h"
@@ -11,10 +12,6 @@
 #include "pg/function_call.h"
 #include "pg/transaction.h"
 #include "worker/live.h"
-
-extern "C" {
-#include "utils/timestamp.h"
-}
 
 namespace kafka_stream {
 namespace {
@@ -25,15 +22,6 @@ using Clock = std::chrono::steady_clock;
 constexpr auto notice_period = 3s;
 constexpr auto survey_retry_delay = 500ms;
 constexpr auto time_for_status_to_follow = 2s;
-
-std::chrono::milliseconds to_duration(const Interval& interval) {
-  constexpr double millis_per_day = SECS_PER_DAY * 1000.0;
-  constexpr double century = 36525 * millis_per_day;
-  const double millis =
-      static_cast<double>(interval.time) / 1000 +
-      (interval.day + static_cast<double>(interval.month) * DAYS_PER_MONTH) * millis_per_day;
-  return std::chrono::milliseconds(static_cast<int64_t>(std::clamp(millis, 0.0, century)));
-}
 
 class Wait {
  public:
@@ -162,8 +150,7 @@ Datum wait(FunctionCallInfo fcinfo) {
   const pg::Arguments arguments(fcinfo);
   worker::require_preload();
   const catalog::Stream stream = catalog::own_stream(arguments.required<std::string>(0, "name"));
-  if (PG_ARGISNULL(1)) throw Error(sqlstate::null_not_allowed, "argument \"timeout\" must not be null");
-  Wait(stream).run(to_duration(*PG_GETARG_INTERVAL_P(1)));
+  Wait(stream).run(timeout_argument(fcinfo, 1));
   return 0;
 }
 

@@ -1,8 +1,14 @@
 #include "catalog/outbox.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "catalog/query.h"
 #include "pg/transaction.h"
+
+extern "C" {
+#include "access/xact.h"
+}
 
 namespace kafka_stream::catalog {
 namespace {
@@ -29,6 +35,11 @@ std::vector<std::string> profiles_with_backlog() {
       WHERE EXISTS (SELECT FROM kafka_stream.outbox WHERE profile = srvname::text))"));
 }
 
+std::vector<std::string> profiles_with_outbox() {
+  return first_column<std::string>(
+      query("SELECT profile FROM kafka_stream.publishers UNION SELECT profile FROM kafka_stream.outbox"));
+}
+
 // This steps through the index, and so takes no longer for a large backlog.
 std::vector<std::string> topics_with_backlog(const std::string& profile) {
   return first_column<std::string>(query(R"(
@@ -52,11 +63,14 @@ std::vector<int64_t> first_outbox_rows(const OutboxQueue& queue, size_t byte_lim
                                      queue.profile, queue.topic, static_cast<int64_t>(byte_limit)));
 }
 
-std::vector<int64_t> lock_outbox_rows(const OutboxQueue& queue, bool of_all_roles) {
+std::vector<int64_t> lock_outbox_rows(const OutboxQueue& queue, bool of_all_roles,
+                                      std::optional<pg::Timestamp> written_before) {
   return first_column<int64_t>(query(R"(
       SELECT id FROM kafka_stream.outbox
-      WHERE profile = $1 AND topic = $2 AND ($3 OR pg_has_role($4, owner::oid, 'USAGE')) ORDER BY id FOR UPDATE)",
-                                     queue.profile, queue.topic, of_all_roles, GetUserId()));
+      WHERE profile = $1 AND topic = $2 AND ($3 OR pg_has_role($4, owner::oid, 'USAGE'))
+        AND written_at < coalesce($5, 'infinity')
+      ORDER BY id FOR UPDATE)",
+                                     queue.profile, queue.topic, of_all_roles, GetUserId(), written_before));
 }
 
 std::vector<OutboxRow> read_outbox_rows(const OutboxQueue& queue, const std::vector<int64_t>& ids) {
@@ -78,8 +92,40 @@ void rewrite_outbox_row(const OutboxQueue& queue, const OutboxRow& row) {
           queue.topic, row.id);
     return;
   }
-  query("UPDATE kafka_stream.outbox SET messages = $4, payload = $5 WHERE profile = $1 AND topic = $2 AND id = $3",
-        queue.profile, queue.topic, row.id, row.messages, pg::Bytea{row.payload});
+  query(
+      "UPDATE kafka_stream.outbox SET messages = $4, payload = $5 WHERE profile = $1 AND topic = $2 AND id = "
+      "$3",
+      queue.profile, queue.topic, row.id, row.messages, pg::Bytea{row.payload});
+}
+
+int64_t last_outbox_row(const OutboxQueue& queue) {
+  return query("SELECT max(id) FROM kafka_stream.outbox WHERE profile = $1 AND topic = $2", queue.profile,
+               queue.topic)
+      .at(0)
+      .next<int64_t>();
+}
+
+bool has_outbox_rows_through(const OutboxQueue& queue, int64_t id) {
+  return !query(
+              "SELECT FROM kafka_stream.outbox WHERE profile = $1 AND topic = $2 AND id <= $3 ORDER BY id "
+              "DESC LIMIT 1",
+              queue.profile, queue.topic, id)
+              .empty();
+}
+
+bool has_uncommitted_outbox_rows(const OutboxQueue& queue) {
+  if (!TransactionIdIsValid(GetTopTransactionIdIfAny())) return false;
+  const std::vector<int64_t> writers = first_column<int64_t>(
+      query("SELECT xmin::text::bigint FROM kafka_stream.outbox WHERE profile = $1 AND topic = $2",
+            queue.profile, queue.topic));
+  return std::any_of(writers.begin(), writers.end(), TransactionIdIsCurrentTransactionId);
+}
+
+std::optional<std::string> outbox_error(const OutboxQueue& queue) {
+  std::vector<Record> errors = query(
+      "SELECT error FROM kafka_stream.outbox_errors WHERE profile = $1 AND topic IN ('', $2) ORDER BY topic",
+      queue.profile, queue.topic);
+  return errors.empty() ? std::nullopt : errors.front().next_optional<std::string>();
 }
 
 void rename_outbox(const std::string& old_profile, const std::string& new_profile) {
@@ -91,8 +137,8 @@ void rename_outbox(const std::string& old_profile, const std::string& new_profil
 
 void forget_outbox(const std::string& profile) {
   if (!topics_with_backlog(profile).empty()) {
-    throw Error(sqlstate::dependent_objects, concat("profile ", in_quotes(profile),
-                                                    " cannot be dropped because its outbox has messages"))
+    throw Error(sqlstate::dependent_objects,
+                concat("profile ", in_quotes(profile), " cannot be dropped because its outbox has messages"))
         .with_hint("Wait for them with kafka_outbox_wait, or give them up with kafka_outbox_discard.");
   }
   query(R"(WITH errors AS (DELETE FROM kafka_stream.outbox_errors WHERE profile = $1)

@@ -16,9 +16,17 @@ constexpr int most_closing_clients = 2048;
 
 std::atomic<int> closing_clients{0};
 
+bool is_producer(const Properties& properties) {
+  return properties.contains("transactional.id");
+}
+
 Conf make_conf(const Properties& properties) {
-  static const Properties defaults{
-      {"client.id", "kafka_stream"},
+  static const Properties common{
+      {"client.id", "kafka_stream"},        {"log.queue", "true"},
+      {"socket.keepalive.enable", "true"},  {"socket.nagle.disable", "true"},
+      {"reconnect.backoff.max.ms", "2000"},
+  };
+  static const Properties for_consumers{
       // Assigning needs a group's name. The group is never joined.
       {"group.id", "kafka_stream"},
       {"enable.auto.commit", "false"},
@@ -29,12 +37,9 @@ Conf make_conf(const Properties& properties) {
       {"check.crcs", "true"},
       // These events tell how far transaction markers and aborted messages reach.
       {"enable.partition.eof", "true"},
-      {"log.queue", "true"},
-      {"socket.keepalive.enable", "true"},
-      {"socket.nagle.disable", "true"},
-      {"reconnect.backoff.max.ms", "2000"},
       {"fetch.error.backoff.ms", "100"},
   };
+  const Properties defaults = is_producer(properties) ? common : overlay(common, for_consumers);
   Conf conf(rd_kafka_conf_new());
   for (const auto& [name, value] : overlay(defaults, properties)) {
     if (!is_profile_option(name)) set_property(conf.get(), name, value);
@@ -44,11 +49,11 @@ Conf make_conf(const Properties& properties) {
 
 // librdkafka's main thread rounds its sleeps down to milliseconds, and spins until each timer is due. Threads
 // inherit this slack, and so oversleep instead.
-rd_kafka_t* new_consumer(rd_kafka_conf_t* conf, ErrorText& cause) {
+rd_kafka_t* new_handle(rd_kafka_type_t type, rd_kafka_conf_t* conf, ErrorText& cause) {
   constexpr unsigned long slack_ns = 3'000'000;
   const unsigned long own_slack_ns = prctl(PR_GET_TIMERSLACK);
   prctl(PR_SET_TIMERSLACK, slack_ns);
-  rd_kafka_t* handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, cause.data(), cause.size());
+  rd_kafka_t* handle = rd_kafka_new(type, conf, cause.data(), cause.size());
   prctl(PR_SET_TIMERSLACK, own_slack_ns);
   return handle;
 }
@@ -96,6 +101,7 @@ Client::Client(const Properties& properties)
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   rd_kafka_conf_set_stats_cb(conf.get(), on_statistics);
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  if (is_producer(properties)) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
   std::optional<MemoryFile> certificate_chain;
   configure_security(conf.get(), security_, certificate_chain);
   login_ = Login::share(security_);
@@ -104,14 +110,15 @@ Client::Client(const Properties& properties)
   }
 
   ErrorText cause{};
-  handle_ = new_consumer(conf.get(), cause);
+  handle_ = new_handle(is_producer(properties) ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(), cause);
   if (handle_ == nullptr) throw creation_failure(security_, cause.data());
   [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
   rd_kafka_set_log_queue(handle_, nullptr);
-  messages_.reset(rd_kafka_queue_get_consumer(handle_));
+  if (!is_producer(properties)) messages_.reset(rd_kafka_queue_get_consumer(handle_));
   events_.reset(rd_kafka_queue_get_main(handle_));
-  for (const Queue* queue : {&messages_, &events_})
-    rd_kafka_queue_io_event_enable(queue->get(), wakeup, "k", 1);
+  for (const Queue* queue : {&messages_, &events_}) {
+    if (*queue) rd_kafka_queue_io_event_enable(queue->get(), wakeup, "k", 1);
+  }
 }
 
 Client::~Client() {
@@ -129,6 +136,11 @@ void Client::serve_events() {
 std::vector<std::string> Client::take_debug_lines() {
   const std::lock_guard lock(mutex_);
   return std::exchange(debug_lines_, {});
+}
+
+Deliveries Client::take_deliveries() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(deliveries_, {});
 }
 
 std::string Client::take_statistics() {
@@ -196,6 +208,23 @@ void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void
       client.diagnosis_ = std::move(latest);
   } catch (const std::exception&) {
     client.diagnosis_.reset();
+  }
+}
+
+void Client::on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* self) noexcept {
+  auto& client = *static_cast<Client*>(self);
+  const std::lock_guard lock(client.mutex_);
+  Deliveries& deliveries = client.deliveries_;
+  // A broker's answer says more than the purge of other messages that follows it.
+  if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    if (deliveries.failure == RD_KAFKA_RESP_ERR_NO_ERROR || (deliveries.failure < 0 && message->err > 0))
+      deliveries.failure = message->err;
+    return;
+  }
+  try {
+    deliveries.last_offsets[message->partition] = message->offset;
+  } catch (const std::bad_alloc&) {
+    deliveries.failure = RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
   }
 }
 

@@ -16,11 +16,18 @@
 
 namespace kafka_stream::kafka {
 
-// A librdkafka consumer handle and what it has said about its connections. Safe to share between threads.
+// What has become of a producer's messages.
+struct Deliveries {
+  rd_kafka_resp_err_t failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+  std::map<int32_t, int64_t> last_offsets;  // By partition.
+};
+
+// A librdkafka handle and what it has said about its connections. Safe to share between threads.
 class Client : public std::enable_shared_from_this<Client> {
  public:
   // Returns at once. When the last owner lets go, the client is closed in the background.
-  // For the main thread only. `properties` may have a profile's options.
+  // For the main thread only. `properties` may have a profile's options. A transactional.id makes it a
+  // producer.
   static std::shared_ptr<Client> open(const Properties& properties);
 
   ~Client();
@@ -35,6 +42,8 @@ class Client : public std::enable_shared_from_this<Client> {
   std::vector<std::string> take_debug_lines();
   // Its statistics as JSON, if there are new ones. They need statistics.interval.ms.
   std::string take_statistics();
+
+  Deliveries take_deliveries();
 
   // How long ago every connection was lost, if no request has been answered since.
   std::optional<std::chrono::steady_clock::duration> time_disconnected() const;
@@ -51,6 +60,7 @@ class Client : public std::enable_shared_from_this<Client> {
   static rd_kafka_resp_err_t on_thread_start(rd_kafka_t* handle, rd_kafka_thread_type_t type,
                                              const char* name, void* self) noexcept;
   static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self) noexcept;
+  static void on_delivery(rd_kafka_t* handle, const rd_kafka_message_t* message, void* self) noexcept;
   static int on_statistics(rd_kafka_t* handle, char* json, size_t length, void* self) noexcept;
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line) noexcept;
 
@@ -69,6 +79,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::optional<std::chrono::steady_clock::time_point> disconnected_at_;
   std::vector<std::string> debug_lines_;
   std::string statistics_;
+  Deliveries deliveries_;
 };
 
 }  // namespace kafka_stream::kafka

@@ -1,5 +1,6 @@
 // A message is its partition, timestamp, key, value, number of headers, and each header's name and value.
-// Numbers are base-128 varints, and bytes follow their length. What may be absent is 0 if so, or else one more.
+// Numbers are base-128 varints, and bytes follow their length. What may be absent is 0 if so, or else one
+// more.
 
 #include "kafka/outgoing.h"
 

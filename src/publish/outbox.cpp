@@ -15,8 +15,9 @@ constexpr int32_t row_messages = 10'000;
 void check(const Outgoing& message, const Destination& destination) {
   const size_t limit = std::min(destination.largest_message, max_message_bytes);
   if (message.size() > limit) {
-    throw Error(sqlstate::limit_exceeded, concat("message of ", message.size(), " bytes is too large for topic ",
-                                                 in_quotes(destination.topic)))
+    throw Error(
+        sqlstate::limit_exceeded,
+        concat("message of ", message.size(), " bytes is too large for topic ", in_quotes(destination.topic)))
         .with_detail(concat("A message's key, value and headers can have ", limit, " bytes in all."));
   }
   if (message.partition.value_or(0) < 0) {

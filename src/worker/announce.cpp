@@ -88,7 +88,7 @@ void check_room(const Announcement& announcement) {
 void on_transaction_event(XactEvent event, void* /*unused*/) {
   if (event == XACT_EVENT_PRE_PREPARE && !deferred.empty()) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("cannot PREPARE a transaction that has changed a Kafka stream"));
+            errmsg("cannot PREPARE a transaction that has changed a Kafka stream or written to a topic"));
   }
   if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT) return;
   for (const Deferred& entry : std::exchange(deferred, {})) {

@@ -37,7 +37,7 @@ std::vector<LiveWorker> live_workers() {
       LiveWorker& worker = workers.emplace_back(describe(slot));
       worker.streams.clear();
       for (const TaskSlot& task : shared.tasks()) {
-        if (task.worker != index) continue;
+        if (task.worker != index || task.is_publisher()) continue;
         const std::string stream(task.stream.view());
         if (std::count(worker.streams.begin(), worker.streams.end(), stream) == 0)
           worker.streams.push_back(stream);
@@ -71,7 +71,7 @@ std::map<std::string, LiveStream> live_streams() {
   const TimestampTz now = GetCurrentTimestamp();
   with_shared([&](Shared& shared) {
     for (const TaskSlot& task : shared.tasks()) {
-      if (task.identity.database != MyDatabaseId) continue;
+      if (task.identity.database != MyDatabaseId || task.is_publisher()) continue;
       LiveStream& stream = streams[std::string(task.stream.view())];
       stream.owner = task.identity.owner;
       stream.revision = task.revision;
@@ -112,7 +112,7 @@ std::optional<std::string> find_worker_shortage(const Identity& identity) {
   bool has_worker = false;
   with_shared([&](Shared& shared) {
     for (const TaskSlot& task : shared.tasks()) {
-      if (task.in_use() && task.identity != identity) others.insert(task.identity);
+      if (task.in_use() && !task.is_publisher() && task.identity != identity) others.insert(task.identity);
       has_worker = has_worker || (task.identity == identity && task.worker != no_worker);
     }
   });

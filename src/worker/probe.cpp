@@ -4,11 +4,14 @@
 #include <cstring>
 #include <vector>
 
+#include "catalog/outbox.h"
+#include "catalog/profiles.h"
 #include "catalog/query.h"
 #include "catalog/streams.h"
 #include "pg/encoding.h"
 #include "pg/transaction.h"
 #include "worker/announce.h"
+#include "worker/publishing.h"
 #include "worker/shared.h"
 
 extern "C" {
@@ -48,6 +51,8 @@ std::vector<Oid> list_databases() {
 void announce_streams() {
   pg::prepare_encoding();
   if (!catalog::is_installed()) return;
+  for (const std::string& profile : catalog::profiles_with_backlog())
+    wake_publisher(catalog::profile_id(profile, true));
   for (const std::string& stream : catalog::stream_names()) {
     try {
       pg::in_subtransaction([&] { announce_if_unknown(stream); });

@@ -14,12 +14,27 @@ struct Group {
   size_t due = 0;
 };
 
+// A publisher runs no user's code, so it can share a worker with any stream of its profile.
+Identity group_of(Shared& shared, const TaskSlot& task) {
+  if (!task.is_publisher()) return task.identity;
+  for (const TaskSlot& other : shared.tasks()) {
+    if (!other.is_publisher() && other.identity.database == task.identity.database &&
+        other.identity.profile == task.identity.profile && other.worker_exits == 0) {
+      return other.identity;
+    }
+  }
+  return task.identity;
+}
+
 std::vector<Group> find_groups(Shared& shared, TimestampTz now) {
   std::map<Identity, Group> by_identity;
   for (TaskSlot& task : shared.tasks()) {
     if (!task.in_use()) continue;
     if (task.not_before <= now && !shared.is_held(task.identity.database)) {
-      by_identity[task.identity].tasks.push_back(&task);
+      const Identity group = group_of(shared, task);
+      if (task.worker != no_worker && shared.workers.at(task.worker).identity != group)
+        shared.assign(task, no_worker);
+      by_identity[group].tasks.push_back(&task);
     } else if (task.worker != no_worker) {
       shared.assign(task, no_worker);
     }

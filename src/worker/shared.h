@@ -69,8 +69,9 @@ struct RowRate {
   int64 newer_rows = 0;
 };
 
-// One stream's share of partitions.
+// One stream's share of partitions, or a profile's publisher, which has no stream and no owner.
 struct TaskSlot {
+  bool is_publisher() const { return in_use() && !OidIsValid(identity.owner); }
   bool in_use() const { return OidIsValid(identity.database); }
   void set_state(TaskState next);
   void set_blockers(std::span<const int32_t> pids);
@@ -80,6 +81,7 @@ struct TaskSlot {
   int64 revision = 0;
   int index = 0;
   int count = 0;
+  uint64 wakeups = 0;  // Of a publisher.
 
   int worker = no_worker;
   uint32 turn = 0;       // Changes with `worker`, so that a worker notices a task that left it and came back.

@@ -10,6 +10,7 @@
 #include "pg/encoding.h"
 #include "pg/transaction.h"
 #include "worker/process.h"
+#include "worker/publishing.h"
 #include "worker/schedule.h"
 #include "worker/task.h"
 
@@ -143,8 +144,9 @@ class Worker {
     while (take_assignments()) {
       Clock::time_point due = Clock::now() + longest_sleep;
       try {
-        const Budget budget = budget_for(tasks_.size());
+        const Budget budget = budget_for(tasks_.size() + publishing_.size());
         for (Task& task : tasks_) due = std::min(due, task.step(budget));
+        due = std::min(due, publishing_.step(budget.prefetch_bytes / 2));
         rest_until(due);
       } catch (const Error& error) {
         // A cancel that came just after the batch that it was meant for.
@@ -162,11 +164,12 @@ class Worker {
       is_retiring = shared.workers.at(my_slot).retiring;
       shared.workers.at(my_slot).last_poll_at = GetCurrentTimestamp();
       for (const TaskSlot& task : shared.tasks()) {
-        if (task.worker != my_slot) continue;
+        if (task.worker != my_slot || task.is_publisher()) continue;
         assignments.push_back({my_slot, shared.index_of(task), std::string(task.stream.view()), task.revision,
                                task.index, task.count, task.turn});
       }
     });
+    publishing_.take_assignments(my_slot);
     if (assignments == assignments_) return !is_retiring;
     tasks_.remove_if([&](const Task& task) {
       return std::find(assignments.begin(), assignments.end(), task.assignment()) == assignments.end();
@@ -192,7 +195,7 @@ class Worker {
       MemoryContextReset(CurrentMemoryContext);
       // Without this, autovacuum would never learn of the rows.
       pgstat_report_stat(false);
-      pgstat_report_activity(STATE_IDLE, idle_activity_.c_str());
+      pgstat_report_activity(STATE_IDLE, tasks_.empty() ? "outbox" : idle_activity_.c_str());
     });
     pg::wait_for_wakeup(std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now()));
     reload_config_if_asked();
@@ -200,6 +203,7 @@ class Worker {
 
   std::vector<Assignment> assignments_;
   std::list<Task> tasks_;
+  Publishing publishing_;
   std::string idle_activity_;
 };
 
