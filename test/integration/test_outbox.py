@@ -1,0 +1,87 @@
+"""Publishing: what a read_committed consumer sees, whatever happens on the way."""
+
+import subprocess
+
+import pytest
+from harness import eventually, raises
+
+
+def outlet(db, topic, name="out"):
+    db.call("kafka_profile_create", "prod", topic.kafka.brokers, or_replace=True)
+    db.execute(f"CREATE FOREIGN TABLE {name} (id int, pad text) SERVER prod OPTIONS (topic %s)", topic.name)
+
+
+def published(db, name="out"):
+    return db.column(f"SELECT id FROM {name}")
+
+
+def wait(db, topic=None):
+    db.call("kafka_outbox_wait", "25 s", topic)
+
+
+def test_only_what_commits_is_published(db, topic):
+    outlet(db, topic)
+    with db.transaction(rollback=True):
+        db.execute("INSERT INTO out VALUES (-1)")
+    with db.transaction():
+        db.execute("INSERT INTO out VALUES (1)")
+        with db.transaction(rollback=True):
+            db.execute("INSERT INTO out VALUES (-2)")
+        db.execute("INSERT INTO out SELECT generate_series(2, 50000)")
+        with raises("until this transaction ends"), db.transaction():
+            wait(db)
+    wait(db)
+    assert published(db) == list(range(1, 50001))
+
+
+@pytest.mark.parametrize("ending", ["terminate", "crash"])
+def test_a_batch_that_is_in_kafka_but_not_deleted_is_not_repeated(server, db, topic, broker, ending):
+    outlet(db, topic)
+    locker = db.session()
+    with broker.frozen():
+        db.execute("INSERT INTO out VALUES (1), (2)")
+        locker.execute("BEGIN; SELECT FROM kafka_stream.outbox FOR UPDATE")
+    eventually(lambda: published(db), [1, 2])
+    getattr(server, ending)(server.workers(db)[0])
+    locker.close()
+    db.execute("INSERT INTO out VALUES (3)")
+    wait(db)
+    assert published(db) == [1, 2, 3]
+
+
+def test_a_missing_topic_and_a_large_message_hold_up_no_other(db, kafka):
+    missing, small = kafka.topic(), kafka.topic(config={"max.message.bytes": "20000"})
+    missing.delete()
+    outlet(db, missing, "lost")
+    outlet(db, small)
+    db.execute("INSERT INTO lost VALUES (1)")
+    db.execute("INSERT INTO out SELECT i, repeat('x', CASE i WHEN 50 THEN 30000 ELSE 500 END) FROM generate_series(1, 99) i")
+    errors = "SELECT string_agg(last_error, ' ') FROM kafka_stream.outbox_status"
+    eventually(lambda: db.value(errors) or "", lambda text: "does not exist" in text and "too large for" in text)
+    assert db.call("kafka_outbox_discard", "prod", small.name, larger_than=20000) == [(1,)]
+    wait(db, small.name)
+    assert published(db) == [number for number in range(1, 100) if number != 50]
+    with raises("its outbox has messages"):
+        db.execute("DROP SERVER prod CASCADE")
+    db.execute("ALTER SERVER prod RENAME TO renamed")
+    missing.create(1)
+    wait(db)
+    assert published(db, "lost") == [1]
+
+
+def test_a_restored_dump_is_held_until_resumed(server, db, topic):
+    outlet(db, topic)
+    server.configure("kafka_stream.enabled", "off")
+    db.execute("INSERT INTO out VALUES (1)")
+    restored = server.database()
+    dump = subprocess.run(["pg_dump", db.dbname], check=True, capture_output=True).stdout
+    subprocess.run(["psql", "-Xq", "-vON_ERROR_STOP=1", restored.dbname], input=dump, check=True)
+    server.configure("kafka_stream.enabled", "on")
+    restored.execute("INSERT INTO out VALUES (2)")
+    wait(db)
+    with raises("is held"):
+        wait(restored)
+    assert published(db) == [1]
+    assert restored.call("kafka_outbox_resume", in_doubt="discard") == [(1,)]
+    wait(restored)
+    assert published(db) == [1, 2]
