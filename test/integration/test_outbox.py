@@ -1,9 +1,11 @@
 """Publishing: what a read_committed consumer sees, whatever happens on the way."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import eventually, raises
+from harness.servers import SCRIPT
 
 
 def outlet(db, topic, name="out"):
@@ -85,3 +87,51 @@ def test_a_restored_dump_is_held_until_resumed(server, db, topic):
     assert restored.call("kafka_outbox_resume", in_doubt="discard") == [(1,)]
     wait(restored)
     assert published(db) == [1, 2]
+
+
+def test_concurrent_writers_keep_their_order_while_workers_are_ended(server, db, topic):
+    outlet(db, topic)
+
+    def write(session, first):
+        for number in range(first, first + 300):
+            with session.transaction(rollback=number % 3 == 0):
+                session.execute("INSERT INTO out SELECT %s FROM pg_sleep(0.01)", number)
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, db.session(), first) for first in (0, 1000, 2000)]
+        for count in (20, 150, 300):
+            eventually(lambda: len(published(db)), lambda seen, count=count: seen >= count)
+            server.terminate(eventually(lambda: server.workers(db))[0])
+        for writer in writers:
+            writer.result()
+    wait(db)
+    by_writer = sorted(published(db), key=lambda number: number // 1000)
+    assert by_writer == [number for number in range(2300) if number % 1000 < 300 and number % 3]
+
+
+def test_keys_land_where_the_java_producer_puts_them(db, kafka):
+    ours, theirs = kafka.topic(7), kafka.topic(7)
+    keys = ["", *(f"key-{number}" for number in range(100))]
+    java = [SCRIPT, "kafka-tool", "org.apache.kafka.tools.ConsoleProducer", "--bootstrap-server", kafka.brokers]
+    lines = "".join(f"{key}\tx\n" for key in keys)
+    subprocess.run([*java, "--topic", theirs.name, "--property", "parse.key=true"], input=lines.encode(), check=True)
+    db.call("kafka_profile_create", "prod", kafka.brokers)
+    columns = "k text OPTIONS (source '@key'), p int OPTIONS (source '@partition'), v text OPTIONS (source '@value')"
+    for name, topic in (("ours", ours), ("theirs", theirs)):
+        db.execute(f"CREATE FOREIGN TABLE {name} ({columns}) SERVER prod OPTIONS (topic %s, format 'raw')", topic.name)
+    db.execute("INSERT INTO ours (k, v) SELECT unnest(%s::text[]), 'x'", keys)
+    wait(db)
+    expected = db.rows("SELECT k, p FROM theirs ORDER BY k")
+    assert len(expected) == len(keys)
+    assert db.rows("SELECT k, p FROM ours ORDER BY k") == expected
+
+
+def test_avro_is_registered_and_framed_and_a_large_load_is_vacuumed(db, topic, registry):
+    registry.profile(db, "prod")
+    db.execute("CREATE FOREIGN TABLE out (id int, pad text) SERVER prod OPTIONS (topic %s, format 'avro')", topic.name)
+    with registry.refusing():
+        db.execute("INSERT INTO out SELECT generate_series(1, 2000), repeat('x', 10000)")
+        eventually(lambda: db.column("SELECT state FROM kafka_stream.outbox_status"), ["retrying"])
+    wait(db)
+    assert published(db) == list(range(1, 2001))
+    eventually(lambda: db.value("SELECT pg_stat_get_vacuum_count('kafka_stream.outbox'::regclass)"))
