@@ -57,7 +57,9 @@ def test_a_missing_topic_and_a_large_message_hold_up_no_other(db, kafka):
     outlet(db, missing, "lost")
     outlet(db, small)
     db.execute("INSERT INTO lost VALUES (1)")
-    db.execute("INSERT INTO out SELECT i, repeat('x', CASE i WHEN 50 THEN 30000 ELSE 500 END) FROM generate_series(1, 99) i")
+    db.execute(
+        "INSERT INTO out SELECT i, repeat('x', CASE i WHEN 50 THEN 30000 ELSE 500 END) FROM generate_series(1, 99) i"
+    )
     errors = "SELECT string_agg(last_error, ' ') FROM kafka_stream.outbox_status"
     eventually(lambda: db.value(errors) or "", lambda text: "does not exist" in text and "too large for" in text)
     assert db.call("kafka_outbox_discard", "prod", small.name, larger_than=20000) == [(1,)]
