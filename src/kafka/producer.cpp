@@ -1,6 +1,7 @@
 #include "kafka/producer.h"
 
 #include <algorithm>
+#include <cstring>
 #include <thread>
 
 #include "kafka/request.h"
