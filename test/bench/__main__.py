@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import idle, latency, memory, report, throughput
+from . import idle, latency, memory, publish, report, throughput
 from .workloads import IDLE_WORKLOADS, LATENCY_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
 
 
@@ -15,6 +15,7 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
     names += [workload.name for workload in IDLE_WORKLOADS] + [workload.name for workload in LATENCY_WORKLOADS]
+    names.append(publish.NAME)
     parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
     parser.add_argument("--rows", type=positive, default=2_000_000, help="rows in a throughput run")
@@ -42,6 +43,8 @@ def main() -> None:
         for result in latency.measure(workload, arguments.messages, arguments.repeats)
     ]
     report.print_setting()
+    if publish.NAME in arguments.workloads:
+        print(publish.measure(arguments.rows, arguments.partitions, arguments.repeats))
     if speeds:
         report.print_throughput(speeds)
     if peaks:
