@@ -1,9 +1,9 @@
 #include "fdw/modify.h"
 
 #include "fdw/encoder_cache.h"
+#include "fdw/ordered_writer.h"
 #include "fdw/schema_check.h"
 #include "pg/guard.h"
-#include "publish/outbox.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -41,7 +41,7 @@ class Insertion {
  private:
   Oid user_;
   std::shared_ptr<RowEncoder> encoder_;
-  publish::OutboxWriter outbox_;
+  OrderedWriter outbox_;
   bool has_checked_schema_ = false;
 };
 

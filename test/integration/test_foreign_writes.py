@@ -59,6 +59,41 @@ def test_a_failed_statement_or_savepoint_leaves_nothing(db, outlet):
     assert ids(outlet) == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("timing", "expected"),
+    [("BEFORE", [-1, 1, 2, -3, 3, 4]), ("AFTER", [1, 2, 3, 4, -1, -3])],
+)
+def test_a_statement_inside_another_keeps_its_place(db, outlet, timing, expected):
+    outlet.table("id int")
+    db.execute(f"""
+        CREATE FUNCTION echo() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+            BEGIN
+                INSERT INTO sent SELECT 0 / n FROM generate_series(1, 0, -1) n;
+            EXCEPTION WHEN division_by_zero THEN
+            END;
+            BEGIN
+                INSERT INTO sent VALUES (-NEW.id);
+                PERFORM 1 / (NEW.id & 1);
+            EXCEPTION WHEN division_by_zero THEN
+            END;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER echo {timing} INSERT ON sent FOR EACH ROW WHEN (NEW.id > 0) EXECUTE FUNCTION echo()""")
+    db.execute("INSERT INTO sent SELECT generate_series(1, 4)")
+    with db.connection.cursor().copy("COPY sent FROM STDIN") as copy:
+        copy.write("1\n2\n3\n4\n")
+    assert ids(outlet) == expected * 2
+
+
+def test_partitions_on_one_topic_keep_the_order_of_rows(db, outlet):
+    db.execute("CREATE TABLE parent (id int) PARTITION BY LIST ((id & 1))")
+    for remainder in (0, 1):
+        outlet.table("", f"sent{remainder}", f"PARTITION OF parent FOR VALUES IN ({remainder})")
+    db.execute("INSERT INTO parent SELECT generate_series(1, 6)")
+    assert ids(outlet) == [1, 2, 3, 4, 5, 6]
+
+
 def test_keys(db, outlet):
     cases = [
         ("id int, name text", {"key": "id"}, b"-2"),
