@@ -35,6 +35,7 @@ KeyEncoder::KeyEncoder(const std::vector<ColumnReader::Column>& columns, bool is
   } else if (is_record) {
     for (const ColumnReader::Column& column : columns)
       record_.add(path_of(*column.target), {column, Notation::Json});
+    record_.refuse_if_wrapper(options);
   } else {
     only_.emplace(columns.front(), Notation::Json);
   }

@@ -70,6 +70,11 @@ void begin_modify(ModifyTableState* modify, ResultRelInfo* target, List* /*plann
 
 TupleTableSlot* insert(EState* state, ResultRelInfo* target, TupleTableSlot* slot,
                        TupleTableSlot* /*planned*/) {
+  // The server leaves this to the wrapper, and a row out of bounds would be missed when partitions are
+  // pruned.
+  const bool is_routed_as_is = target->ri_RootResultRelInfo != nullptr && target->ri_TrigDesc == nullptr;
+  if (target->ri_RelationDesc->rd_rel->relispartition && !is_routed_as_is)
+    ExecPartitionCheck(target, slot, state, true);
   slot_getallattrs(slot);
   MemoryContext caller_context = MemoryContextSwitchTo(GetPerTupleMemoryContext(state));
   pg::entry([&] { static_cast<Insertion*>(target->ri_FdwState)->add({slot->tts_values, slot->tts_isnull}); });

@@ -104,6 +104,18 @@ void RecordPlan::add(std::span<const PathStep> path, ColumnReader column) {
   member->column = std::move(column);
 }
 
+void RecordPlan::refuse_if_wrapper(const Options& options) const {
+  const auto is_of_wrapper = [](const Member& each) {
+    return each.name == "schema" || each.name == "payload";
+  };
+  if (!options.unwrap || members_.size() != 2 ||
+      !std::all_of(members_.begin(), members_.end(), is_of_wrapper))
+    return;
+  throw Error(sqlstate::invalid_parameter,
+              R"(an object of only "schema" and "payload" can be read as Kafka Connect's wrapper)")
+      .with_hint(R"(To write it, set the table's option "unwrap" to false.)");
+}
+
 Value RecordPlan::build(RowView row, Arena& arena) const {
   auto* fields = arena.allocate_array<Field>(members_.size());
   Field* next = fields;

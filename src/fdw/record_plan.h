@@ -53,6 +53,8 @@ class RecordPlan {
   void add(std::span<const PathStep> path, ColumnReader column);
 
   bool is_empty() const { return members_.empty(); }
+  // For JSON, where readers would take such a record's "payload" for the whole.
+  void refuse_if_wrapper(const Options& options) const;
   Value build(RowView row, Arena& arena) const;
   ValueShape shape(std::string name) const;
 

@@ -51,8 +51,13 @@ RowEncoder::RowEncoder(TopicTable table)
   Relation relation = pg::call([&] { return relation_open(table_.relation, NoLock); });
   for (size_t i = 0; i < targets_.column_count; ++i) {
     const FormData_pg_attribute& attribute = *TupleDescAttr(RelationGetDescr(relation), static_cast<int>(i));
-    if (!attribute.attisdropped)
-      columns.push_back({&targets_.all[i], i, attribute.attndims, !attribute.attnotnull});
+    if (attribute.attisdropped) continue;
+    if (targets_.all[i].generated && attribute.attgenerated != ATTRIBUTE_GENERATED_STORED) {
+      throw error_about(targets_.all[i].name, sqlstate::not_supported,
+                        "cannot write a virtual generated column")
+          .with_hint("Declare it STORED, or compute it in a view.");
+    }
+    columns.push_back({&targets_.all[i], i, attribute.attndims, !attribute.attnotnull});
   }
   pg::call([&] { relation_close(relation, NoLock); });
   for (const Column& column : columns) assign(column);
@@ -72,7 +77,8 @@ void RowEncoder::assign(const Column& column) {
 
   const bool is_message = (is(Origin::Value) && format != Format::Avro) ||
                           (is(Origin::Record) && is_whole && format == Format::Json);
-  if (target.feed == Target::Feed::Name || (is(Origin::Record) && !is_whole)) {
+  const bool is_computed = target.generated && format != Format::Raw;
+  if (target.feed == Target::Feed::Name || is_computed || (is(Origin::Record) && !is_whole)) {
     fields_.push_back(column);
   } else if (is_message && !whole_value_) {
     const Oid type = base_type_of(target);
@@ -93,7 +99,7 @@ void RowEncoder::assign(const Column& column) {
   } else if (is(Origin::Tombstone) && !tombstone_) {
     if (base_type_of(target) != BOOLOID) throw wrong_type(target, "@tombstone", "boolean");
     tombstone_.emplace(optional, Notation::Text);
-  } else if (!target.generated && std::count(table_.key.begin(), table_.key.end(), target.name) == 0) {
+  } else if (std::count(table_.key.begin(), table_.key.end(), target.name) == 0) {
     unwritable_.push_back(column);
   }
 }
@@ -147,7 +153,7 @@ void RowEncoder::plan_fields() {
   }
   for (const Column& column : fields_)
     record_.add(path_of(*column.target), {column, format == Format::Avro ? Notation::Avro : Notation::Json});
-  if (format != Format::Avro) return;
+  if (format != Format::Avro) return record_.refuse_if_wrapper(table_.spec.options);
   // A registry takes a renamed record for another one, so the table's name would be a poor choice.
   avro_text_ = derive_avro_schema(record_.shape(table_.topic));
   SchemaText text;

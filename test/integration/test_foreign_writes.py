@@ -94,6 +94,37 @@ def test_partitions_on_one_topic_keep_the_order_of_rows(db, outlet):
     assert ids(outlet) == [1, 2, 3, 4, 5, 6]
 
 
+def test_a_partition_takes_only_its_own_rows(db, outlet):
+    db.execute("CREATE TABLE parent (id int) PARTITION BY LIST (id)")
+    outlet.table("", partition="PARTITION OF parent FOR VALUES IN (1)")
+    db.execute("INSERT INTO sent VALUES (1)")
+    with raises("violates partition constraint", "23514"):
+        db.execute("INSERT INTO sent VALUES (2)")
+    db.execute("""CREATE FUNCTION bump() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id = 3; RETURN NEW; END';
+                  CREATE TRIGGER bump BEFORE INSERT ON sent FOR EACH ROW EXECUTE FUNCTION bump()""")
+    with raises("violates partition constraint", "23514"):
+        db.execute("INSERT INTO parent VALUES (1)")
+    assert ids(outlet) == [1]
+
+
+def test_a_stored_generated_column_is_written(db, outlet):
+    outlet.table("id int, twice int GENERATED ALWAYS AS (id * 2) STORED")
+    db.execute("INSERT INTO sent VALUES (2)")
+    assert outlet.values() == [b'{"id":2,"twice":4}']
+
+
+def test_a_row_is_not_mistaken_for_connects_wrapper(db, outlet):
+    outlet.table("schema text, payload jsonb")
+    outlet.table("schema text, payload jsonb, id int", "keyed", key="schema, payload")
+    row = """VALUES (NULL, '{"payload": 2}')"""
+    for table in ("sent", "keyed"):
+        with raises("Kafka Connect's wrapper"):
+            db.execute(f"INSERT INTO {table} {row}")
+    db.execute(f"ALTER FOREIGN TABLE sent OPTIONS (unwrap 'false'); INSERT INTO sent {row}")
+    outlet.drain()
+    assert db.rows("TABLE sent") == [(None, {"payload": 2})]
+
+
 def test_keys(db, outlet):
     cases = [
         ("id int, name text", {"key": "id"}, b"-2"),
