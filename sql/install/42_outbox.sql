@@ -58,6 +58,6 @@ COMMENT ON FUNCTION kafka_outbox_resume IS 'end a hold, and publish or discard w
 
 CREATE FUNCTION kafka_outbox_discard(
     profile text, topic text, larger_than integer DEFAULT NULL, partition integer DEFAULT NULL,
-    written_before timestamptz DEFAULT NULL)
+    written_before timestamptz DEFAULT NULL, has_key boolean DEFAULT NULL)
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION kafka_outbox_discard IS 'give up waiting messages of a topic: those that meet every condition given';

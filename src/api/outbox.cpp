@@ -136,6 +136,7 @@ Datum discard(FunctionCallInfo fcinfo) {
                                    arguments.required<string>(1, "topic")};
   const auto larger_than = arguments.optional<int32_t>(2);
   const auto partition = arguments.optional<int32_t>(3);
+  const auto has_key = arguments.optional<bool>(5);
   catalog::pin_profile(queue.profile);
   const Oid profile = catalog::read_profile(queue.profile, GetUserId()).id;
   int64_t discarded = 0;
@@ -146,8 +147,10 @@ Datum discard(FunctionCallInfo fcinfo) {
     const int32_t before = row.messages;
     kafka::unpack(row.payload, [&](const kafka::Outgoing& message) {
       const int64_t size = static_cast<int64_t>(message.size()) + (message.value ? frame : 0);
-      if (size <= larger_than.value_or(-1) || (partition && message.partition != partition))
-        return kafka::pack(message, kept);
+      const bool is_given_up = size > larger_than.value_or(-1) &&
+                               (!partition || message.partition == partition) &&
+                               (!has_key || message.key.has_value() == has_key);
+      if (!is_given_up) return kafka::pack(message, kept);
       --row.messages;
     });
     row.payload = std::move(kept);

@@ -21,8 +21,11 @@ std::optional<std::string> outbox_hold(const std::string& profile) {
 }
 
 PublisherState begin_epoch(const std::string& profile) {
+  // The first id is not random, so that a clone made before anything was published competes for it too.
   Record record = changed(query(R"(
-      INSERT INTO kafka_stream.publishers AS p (profile, origin) VALUES ($1, (TABLE kafka_stream.this_origin))
+      INSERT INTO kafka_stream.publishers AS p (profile, origin, id)
+      SELECT $1, origin, concat('kafka_stream.', to_hex(origin), '-', s.oid)
+      FROM kafka_stream.this_origin, pg_foreign_server s WHERE s.srvname::text = $1
       ON CONFLICT (profile) DO UPDATE SET epoch = p.epoch + 1 WHERE p.held IS NULL
       RETURNING id, epoch, batches, last_batch, batch, batch_topic, cardinality(batch_rows) > 0,
                 EXISTS (SELECT FROM kafka_stream.outbox o

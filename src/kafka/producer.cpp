@@ -175,8 +175,14 @@ class Sender {
               "Raise the topic's max.message.bytes, or call kafka_outbox_discard with \"larger_than\".");
     }
     if (is_too_large) smaller_chunk = std::min(chunk_size_, largest_batch) / 4;
-    throw Error(sqlstate::connection_failure,
+    Error error(sqlstate::connection_failure,
                 concat("could not write to topic ", topic, ": ", rd_kafka_err2str(code)));
+    if (code == RD_KAFKA_RESP_ERR_INVALID_RECORD) {
+      error.hint =
+          "A compacted topic refuses messages without a key. To give those up, call kafka_outbox_discard "
+          "with \"has_key\" set to false.";
+    }
+    throw Error(error);
   }
 
   void leave_mark() const {
@@ -215,16 +221,16 @@ Properties producer_properties(const std::string& transactional_id) {
   };
 }
 
-std::optional<Mark> take_over(Client& client, const std::string& id,
+std::optional<Mark> take_over(Client& client, Client& reader, const std::string& id,
                               const std::optional<std::string>& doubtful_topic) {
   // With no connection yet, librdkafka would look for the coordinator only half a second later.
   rd_kafka_controllerid(client.handle(), request_timeout_ms);
   check(client, rd_kafka_init_transactions(client.handle(), request_timeout_ms));
   client.note_answer();
   // Only a request that names the topic waits for a first mark there to be settled.
-  if (doubtful_topic) read_marks(client, id, doubtful_topic);
+  if (doubtful_topic) read_marks(reader, id, doubtful_topic);
   std::optional<Mark> highest;
-  for (Mark& mark : read_marks(client, id, std::nullopt)) {
+  for (Mark& mark : read_marks(reader, id, std::nullopt)) {
     if (!highest || mark.number > highest->number) highest = std::move(mark);
   }
   return highest;

@@ -22,8 +22,9 @@ struct Mark {
 };
 
 // Fences earlier producers of this id, settles their open transaction, and returns the highest mark.
-// `doubtful_topic` is where that transaction may have left one.
-std::optional<Mark> take_over(Client& client, const std::string& id,
+// `doubtful_topic` is where that transaction may have left one. `reader` must be a consumer: librdkafka
+// crashes if a producer asks for a group's offsets just as the group's coordinator moves or starts.
+std::optional<Mark> take_over(Client& client, Client& reader, const std::string& id,
                               const std::optional<std::string>& doubtful_topic);
 
 // Refuses a topic that does not exist, or that cannot take messages now.

@@ -40,20 +40,23 @@ Connection::Connection(Oid profile) {
     profile_ = catalog::stored_profile(profile);
     state_ = catalog::begin_epoch(name);
   });
-  client_ = pg::open_client(
-      kafka::overlay(catalog::connection_properties(profile_), kafka::producer_properties(state_.id)));
-  taking_over_.emplace(client_, [id = state_.id, topic = state_.batch_topic](kafka::Client& client) {
-    return kafka::take_over(client, id, topic);
+  const kafka::Properties properties = catalog::connection_properties(profile_);
+  client_ = pg::open_client(kafka::overlay(properties, kafka::producer_properties(state_.id)));
+  mark_reader_ = pg::open_client(kafka::overlay(properties, {{"group.id", state_.id}}));
+  taking_over_.emplace(client_, [reader = mark_reader_, state = state_](kafka::Client& client) {
+    return kafka::take_over(client, *reader, state.id, state.batch_topic);
   });
 }
 
 bool Connection::poll_ready() {
   client_->serve_events();
   if (!taking_over_) return true;
+  mark_reader_->serve_events();
   const auto mark = taking_over_->poll();
   if (!mark) return false;
   settle(*mark);
   taking_over_.reset();
+  mark_reader_.reset();
   return true;
 }
 

@@ -58,6 +58,7 @@ class Connection {
   catalog::Profile profile_;
   catalog::PublisherState state_;
   std::shared_ptr<kafka::Client> client_;
+  std::shared_ptr<kafka::Client> mark_reader_;
   std::optional<kafka::Request<std::optional<kafka::Mark>>> taking_over_;
   bool is_marked_ = false;
   std::optional<kafka::Transaction> claimed_;

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import eventually, raises
+from harness.clusters import temporary_cluster
 from harness.servers import SCRIPT
 
 
@@ -137,3 +138,64 @@ def test_avro_is_registered_and_framed_and_a_large_load_is_vacuumed(db, topic, r
     wait(db)
     assert published(db) == list(range(1, 2001))
     eventually(lambda: db.value("SELECT pg_stat_get_vacuum_count('kafka_stream.outbox'::regclass)"))
+
+
+def test_a_clone_made_before_anything_was_published_is_held(sandbox, server, db, topic):
+    outlet(db, topic)
+    server.configure("kafka_stream.enabled", "off")
+    db.execute("INSERT INTO out VALUES (1)")
+    with temporary_cluster(sandbox) as clone:
+        clone.create_as_standby()
+        (clone.data / "standby.signal").unlink()
+        server.configure("kafka_stream.enabled", "on")
+        wait(db)
+        clone.start()
+        copy = clone.session(db.dbname)
+        copy.execute("ALTER SYSTEM SET kafka_stream.enabled = on")
+        copy.execute("SELECT pg_reload_conf()")
+        with raises("has published from this outbox"):
+            wait(copy)
+        db.execute("INSERT INTO out VALUES (2)")
+        wait(db)
+        assert copy.call("kafka_outbox_resume", in_doubt="discard") == [(1,)]
+        copy.execute("INSERT INTO out VALUES (3)")
+        wait(copy)
+    assert published(db) == [1, 2, 3]
+
+
+def test_a_message_without_a_key_can_be_taken_out_of_a_compacted_topics_way(db, kafka):
+    topic = kafka.topic(config={"cleanup.policy": "compact"})
+    db.call("kafka_profile_create", "prod", kafka.brokers)
+    columns = "id int, k text OPTIONS (source '@key')"
+    db.execute(f"CREATE FOREIGN TABLE out ({columns}) SERVER prod OPTIONS (topic %s)", topic.name)
+    db.execute("INSERT INTO out VALUES (1, 'a'), (2, NULL), (3, 'b')")
+    error = "SELECT last_error FROM kafka_stream.outbox_status"
+    eventually(lambda: db.value(error) or "", lambda text: "has_key" in text)
+    assert db.call("kafka_outbox_discard", "prod", topic.name, has_key=False) == [(1,)]
+    wait(db)
+    assert published(db) == [1, 3]
+
+
+def test_nothing_is_published_before_a_synchronous_standby_has_it(server, db, topic):
+    outlet(db, topic)
+    db.execute("SET synchronous_commit = local; INSERT INTO out VALUES (1)")
+    wait(db)
+    server.configure("synchronous_standby_names", "absent")
+    server.terminate(eventually(lambda: server.workers(db))[0])
+    db.execute("INSERT INTO out VALUES (2)")
+    error = "SELECT last_error FROM kafka_stream.outbox_status"
+    eventually(lambda: db.value(error), "waiting for a synchronous standby")
+    assert published(db) == [1]
+    server.configure("synchronous_standby_names", "")
+    wait(db)
+    assert published(db) == [1, 2]
+
+
+def test_a_broker_that_crashes_amid_a_backlog_loses_and_repeats_nothing(db, topic, broker):
+    outlet(db, topic)
+    db.execute("INSERT INTO out SELECT generate_series(1, 300000)")
+    eventually(lambda: topic.ends()[0] > 1)
+    with broker.down(crash=True):
+        db.execute("INSERT INTO out VALUES (300001)")
+    db.call("kafka_outbox_wait", "90 s")
+    assert published(db) == list(range(1, 300002))
