@@ -5,9 +5,10 @@ INSERT INTO kafka_stream.installation
 VALUES (pg_catalog.hashtextextended(pg_catalog.gen_random_uuid()::text, 0::bigint));
 COMMENT ON TABLE kafka_stream.installation IS 'internal: tells this database from a restored dump of it';
 
+-- Without the limit the planner expects thousands of rows, and spends half a second compiling outbox_status.
 CREATE VIEW kafka_stream.this_origin AS
 SELECT i.id # d.oid::bigint AS origin
-FROM kafka_stream.installation i, pg_catalog.pg_database d WHERE d.datname = pg_catalog.current_database();
+FROM kafka_stream.installation i, pg_catalog.pg_database d WHERE d.datname = pg_catalog.current_database() LIMIT 1;
 
 CREATE TABLE kafka_stream.outbox (
     id bigserial,

@@ -199,3 +199,9 @@ def test_a_broker_that_crashes_amid_a_backlog_loses_and_repeats_nothing(db, topi
         db.execute("INSERT INTO out VALUES (300001)")
     db.call("kafka_outbox_wait", "90 s")
     assert published(db) == list(range(1, 300002))
+
+
+def test_the_status_is_not_costly_enough_to_be_compiled(db, topic):
+    outlet(db, topic)
+    plan = db.value("EXPLAIN (FORMAT json) TABLE kafka_stream.outbox_status")[0]["Plan"]
+    assert plan["Total Cost"] < float(db.value("SHOW jit_above_cost"))
