@@ -37,22 +37,27 @@ def _peak_bytes(connection: database.Connection, rows: int) -> int:
 
 
 def measure(rows: int, partitions: int, repeats: int) -> str:
+    return "".join(_measure(message_format, rows, partitions, repeats) for message_format in ("csv", "json"))
+
+
+def _measure(message_format: str, rows: int, partitions: int, repeats: int) -> str:
     with filled_topic([], partitions, "none") as topic, database.connect() as connection:
         connection.execute("SELECT kafka_profile_create('publish', %s, or_replace => true)", (topic.brokers,))
         connection.execute(f"""
             CREATE FOREIGN TABLE outlet (id int, at timestamptz, amount numeric, note text)
-                SERVER publish OPTIONS (topic '{topic.name}', format 'csv');
+                SERVER publish OPTIONS (topic '{topic.name}', format '{message_format}');
             CREATE TABLE outgoing AS
                 SELECT i, now() + i * interval '1 s' AS at, i * 0.01 AS amount, md5(i::text)
                 FROM generate_series(1, {rows}) i""")
         try:
-            ours = statistics.median(_through_outbox(connection) for _ in range(repeats))
-            peer = statistics.median(_through_kcat(topic) for _ in range(repeats))
+            turns = [(_through_outbox(connection), _through_kcat(topic)) for _ in range(repeats)]
+            ours, peer = map(statistics.median, zip(*turns, strict=True))
             peak = _peak_bytes(connection, rows)
         finally:
             connection.execute("SELECT kafka_outbox_discard('publish', %s)", (topic.name,))
             connection.execute("DROP TABLE outgoing; DROP SERVER publish CASCADE")
     return (
-        f"\nPublishing {rows:,} rows as CSV: {rows / ours / 1000:,.0f} thousand a second, {peer / ours:.2f} of "
-        f"psql COPY TO | kcat -P (target {TARGET_RATIO}). Under sustained load the outbox peaked at {peak >> 20} MB."
+        f"\nPublishing {rows:,} rows as {message_format}: {rows / ours / 1000:,.0f} thousand a second, "
+        f"{peer / ours:.2f} of psql COPY TO | kcat -P in CSV (target {TARGET_RATIO}). "
+        f"Under sustained load the outbox peaked at {peak >> 20} MB."
     )
