@@ -1,14 +1,14 @@
-"""Topics, and writing to them."""
+"""Topics, and writing to and reading from them."""
 
 import json
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
-from confluent_kafka import KafkaException, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
@@ -40,6 +40,9 @@ class Kafka:
 
     def producer(self, settings: dict[str, Any]) -> Producer:
         return Producer({**self._settings, "linger.ms": 1, **settings})
+
+    def consumer(self, settings: dict[str, Any]) -> Consumer:
+        return Consumer({**self._settings, "group.id": "unused", "enable.auto.commit": False, **settings})
 
     def topic(self, partitions: int = 1, config: dict[str, str] | None = None) -> "Topic":
         topic = Topic(self, f"test-{uuid.uuid4().hex[:12]}")
@@ -92,6 +95,25 @@ class Topic:
     def _await_leaders(self, partitions: int) -> None:
         self.partitions = partitions
         self.ends()
+
+    def read(self, isolation: str = "read_committed", to_end: bool = True) -> list[Any]:
+        """The messages, partition by partition. Without `to_end`, it does not wait for open transactions."""
+        settings = {"isolation.level": isolation, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+        unread = dict(enumerate(self.ends()))
+        found = []
+        with closing(self.kafka.consumer(settings)) as consumer:
+            # With no leader known, the client would ask for the first offsets only half a second later.
+            consumer.list_topics(self.name, timeout=TIMEOUT)
+            consumer.assign([TopicPartition(self.name, number, OFFSET_BEGINNING) for number in unread])
+            while unread:
+                message: Any = eventually(lambda: consumer.consume(1, 1))[0]
+                if message.error() is None:
+                    found.append(message)
+                    continue
+                assert message.error().code() == KafkaError._PARTITION_EOF, message.error()
+                if not to_end or message.offset() >= unread.get(message.partition(), 0):
+                    unread.pop(message.partition(), None)
+        return sorted(found, key=lambda message: message.partition())
 
     def produce(self, values: Iterable[Any], codec: str = "none", **fields: Any) -> None:
         """Writes bytes, text, None, or dicts and lists as JSON, to the partitions in turn.
