@@ -63,5 +63,5 @@ def test_events_record_ddl_on_the_target(db, new_stream):
     assert [event.message for event in stream.events("ddl")] == [
         'column "a" was renamed to "b"',
         'column "b" was dropped',
-        "a column was added",
+        'column "c" was added',
     ]

@@ -33,11 +33,11 @@ def new_stream(new_stream):
 
 
 def all_that_it_sees(session, stream):
-    """The rows of every relation and status function that the role may read, by their source."""
+    """What the role may read of streams, by relation and status function. The outbox has its own such test."""
     sources = session.column("""
         SELECT oid::regclass::text FROM pg_class
         WHERE relnamespace = 'kafka_stream'::regnamespace AND relkind IN ('r', 'v')
-          AND has_table_privilege(oid, 'SELECT')""")
+          AND has_table_privilege(oid, 'SELECT') AND relname NOT IN ('outbox', 'outbox_status', 'publishers')""")
     sources += [
         "kafka_stream.live_streams()",
         "kafka_stream.live_workers()",

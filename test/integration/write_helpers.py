@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
-from harness import Registry, Session, Topic, eventually
+from harness import Registry, Session, Topic
 from psycopg import sql
 
 
@@ -29,31 +28,7 @@ class Outlet:
     def messages(self) -> list[Any]:
         """All that has been committed, as another client reads it, partition by partition."""
         self.drain()
-        consumer = Consumer(
-            {
-                "bootstrap.servers": self.topic.kafka.brokers,
-                "group.id": "unused",
-                "enable.auto.commit": False,
-                "enable.partition.eof": True,
-                "fetch.wait.max.ms": 10,
-            }
-        )
-        found = []
-        try:
-            for partition, end in enumerate(self.topic.ends()):
-                consumer.assign([TopicPartition(self.topic.name, partition, OFFSET_BEGINNING)])
-                while True:
-                    (message,) = eventually(lambda: consumer.consume(1, 1))
-                    error = message.error()
-                    if error is None:
-                        found.append(message)
-                        continue
-                    assert error.code() == KafkaError._PARTITION_EOF, error
-                    if message.offset() >= end:
-                        break
-        finally:
-            consumer.close()
-        return found
+        return self.topic.read()
 
     def values(self) -> list[bytes | None]:
         return [message.value() for message in self.messages()]
