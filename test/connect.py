@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-SCRIPT = Path(__file__).parents[1] / "scripts" / "connect-standalone"
+JAVA = Path(__file__).parents[1] / "scripts" / "connect-java"
+MAIN_CLASS = "org.apache.kafka.connect.cli.ConnectStandalone"
 JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
 
 
@@ -28,7 +29,8 @@ def running_connect(directory: Path, connectors: list[dict[str, str]]) -> Iterat
     }
     files = [_write_properties(directory / f"{n}.properties", each) for n, each in enumerate([worker, *connectors])]
     log = directory / "connect.log"
-    with log.open("wb") as output, subprocess.Popen([SCRIPT, *files], stdout=output, stderr=output) as process:
+    command: list[str | Path] = [JAVA, MAIN_CLASS, *files]
+    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             yield log
         finally:

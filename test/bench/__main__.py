@@ -2,8 +2,8 @@
 
 import argparse
 
-from . import idle, latency, memory, publish, report, throughput
-from .workloads import IDLE_WORKLOADS, LATENCY_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
+from . import freshness, idle, latency, memory, publish, report, throughput
+from .workloads import FRESHNESS_WORKLOADS, IDLE_WORKLOADS, LATENCY_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
 
 
 def positive(text: str) -> int:
@@ -15,6 +15,7 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
     names += [workload.name for workload in IDLE_WORKLOADS] + [workload.name for workload in LATENCY_WORKLOADS]
+    names += [workload.name for workload in FRESHNESS_WORKLOADS]
     names.append(publish.NAME)
     parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
@@ -42,11 +43,18 @@ def main() -> None:
         if workload.name in arguments.workloads
         for result in latency.measure(workload, arguments.messages, arguments.repeats)
     ]
+    delays = [
+        freshness.measure(workload, arguments.repeats)
+        for workload in FRESHNESS_WORKLOADS
+        if workload.name in arguments.workloads
+    ]
     report.print_setting()
     if publish.NAME in arguments.workloads:
         print(publish.measure(arguments.rows, arguments.partitions, arguments.repeats))
     if speeds:
         report.print_throughput(speeds)
+    if delays:
+        report.print_freshness(delays)
     if peaks:
         report.print_memory(peaks)
     if costs:

@@ -1,25 +1,37 @@
 """What kafka_stream is measured against."""
 
+import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from . import stream
-from .database import Connection
+from . import jdbc, stream
+from .database import Connection, scalar
 from .datasets import JSON_ORDERS, Dataset
 from .topics import Topic
 
 # With its default queue, kcat stops fetching for a second whenever psql falls behind.
 KCAT_SETTINGS = ("queued.min.messages=10000000", "queued.max.messages.kbytes=2097151", "fetch.wait.max.ms=10")
 
+Load = Callable[[], object]
+Preparation = Callable[[Connection, Topic], AbstractContextManager[Load]]
+
 
 @dataclass(frozen=True)
 class Peer:
     name: str
-    load: Callable[[Connection, Topic], object]
+    prepared: Preparation
+    """Only the load that it yields is timed."""
     reads_source: bool = False
     dataset: Dataset | None = None
     """If it is not the workload's."""
+
+
+def _at_once(load: Callable[[Connection, Topic], object]) -> Preparation:
+    return lambda connection, topic: nullcontext(partial(load, connection, topic))
 
 
 def _kcat_into_psql(name: str, *statements: str) -> Peer:
@@ -32,35 +44,61 @@ def _kcat_into_psql(name: str, *statements: str) -> Peer:
         with subprocess.Popen(kcat, stdout=subprocess.PIPE) as consumer:
             subprocess.run(psql, stdin=consumer.stdout, check=True)
 
-    return Peer(name, load)
+    return Peer(name, _at_once(load))
 
 
 COPY_CSV = _kcat_into_psql("kcat, COPY", "COPY target FROM STDIN (FORMAT csv)")
 
-# The staging table is temporary, so the peer too writes each row to the WAL only once.
-COPY_JSON_ORDERS = _kcat_into_psql(
-    "kcat, COPY to jsonb, INSERT",
-    "CREATE TEMPORARY TABLE staging (doc jsonb)",
-    r"COPY staging FROM STDIN (FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02')",
-    """INSERT INTO target
-       SELECT (doc->'id')::int, doc->>'city', (doc->'amount')::numeric, (doc->'paid')::bool,
-              to_timestamp((doc->'placed_at')::bigint), to_timestamp((doc->'paid_at')::bigint / 1e3::float8),
-              to_timestamp((doc->'shipped_at')::bigint / 1e6::float8)
-       FROM staging""",
-)
+
+def _through_jsonb(select: str) -> Peer:
+    """The staging table is temporary, so the peer too writes each row to the WAL only once."""
+    return _kcat_into_psql(
+        "kcat, COPY to jsonb, INSERT",
+        "CREATE TEMPORARY TABLE staging (doc jsonb)",
+        r"COPY staging FROM STDIN (FORMAT csv, QUOTE E'\x01', DELIMITER E'\x02')",
+        f"INSERT INTO target {select}",
+    )
+
+
+COPY_JSON_ORDERS = _through_jsonb("""
+    SELECT (doc->'id')::int, doc->>'city', (doc->'amount')::numeric, (doc->'paid')::bool,
+           to_timestamp((doc->'placed_at')::bigint), to_timestamp((doc->'paid_at')::bigint / 1e3::float8),
+           to_timestamp((doc->'shipped_at')::bigint / 1e6::float8)
+    FROM staging""")
+COPY_JSON_BY_NAME = _through_jsonb("SELECT fields.* FROM staging, jsonb_populate_record(NULL::target, doc) fields")
+
+UPDATE_ORDER = """ON CONFLICT (id) DO UPDATE
+    SET city = excluded.city, amount = excluded.amount, paid = excluded.paid, placed_at = excluded.placed_at,
+        paid_at = excluded.paid_at, shipped_at = excluded.shipped_at"""
 
 LOCAL_UPSERT = Peer(
     "local INSERT ... ON CONFLICT",
-    lambda connection, _topic: connection.execute("""
-        INSERT INTO target TABLE source ON CONFLICT (id) DO UPDATE
-        SET city = excluded.city, amount = excluded.amount, paid = excluded.paid, placed_at = excluded.placed_at,
-            paid_at = excluded.paid_at, shipped_at = excluded.shipped_at"""),
+    _at_once(lambda connection, _topic: connection.execute(f"INSERT INTO target TABLE source {UPDATE_ORDER}")),
     reads_source=True,
 )
 
+JDBC_APPEND = Peer("Java and JDBC (stand-in for Connect)", partial(jdbc.warmed_up, on_conflict=""))
+JDBC_UPSERT = Peer(JDBC_APPEND.name, partial(jdbc.warmed_up, on_conflict=UPDATE_ORDER))
+
+
+@contextmanager
+def _binary_file(connection: Connection, _topic: Topic) -> Iterator[Load]:
+    path = Path(scalar(connection, "SHOW data_directory")) / "bench.copy"
+    connection.execute(f"COPY source TO '{path}' (FORMAT binary)")
+    try:
+        # Or the load's commit would share the disk with the writing of this file.
+        with path.open("rb") as file:
+            os.fsync(file)
+        yield lambda: connection.execute(f"COPY target FROM '{path}' (FORMAT binary)")
+    finally:
+        path.unlink()
+
+
+BINARY_COPY = Peer("local binary COPY", _binary_file, reads_source=True)
+
 
 def our_stream(name: str, dataset: Dataset, mode: str = "insert") -> Peer:
-    return Peer(name, lambda connection, topic: stream.load(connection, topic, dataset, mode), dataset=dataset)
+    return Peer(name, _at_once(partial(stream.load, dataset=dataset, mode=mode)), dataset=dataset)
 
 
 CLEAN_STREAM = our_stream("no bad messages", JSON_ORDERS)

@@ -3,7 +3,7 @@
 import os
 import statistics
 
-from . import database, idle, latency, memory, throughput
+from . import database, freshness, idle, latency, memory, throughput
 
 
 def _print_table(rows: list[dict[str, str]]) -> None:
@@ -21,7 +21,12 @@ def _verdict(met: bool) -> str:
 
 def _speed(rows: int, seconds: list[float]) -> str:
     median, slowest, fastest = (rows / 1000 / pick(seconds) for pick in (statistics.median, max, min))
-    return f"{median:,.0f} ({slowest:,.0f}-{fastest:,.0f})"
+    style = ",.0f" if slowest >= 100 else ".3g"
+    return f"{median:{style}} ({slowest:{style}}-{fastest:{style}})"
+
+
+def _cpu_per_row(rows: int, busy_seconds: list[float]) -> str:
+    return f"{statistics.median(busy_seconds) / rows * 1e6:,.2f} µs"
 
 
 def _megabytes(size: int) -> str:
@@ -37,15 +42,18 @@ def print_setting() -> None:
 
 
 def print_throughput(results: list[throughput.Result]) -> None:
-    print(f"\nThousands of rows a second: the median (and range) of {len(results[0].stream_seconds)} runs")
+    print(f"\nThousands of rows a second: the median (and range) of {len(results[0].ours.seconds)} runs")
+    print("CPU is the whole machine's busy time for each row, the broker's included")
     _print_table(
         [
             {
                 "Workload": result.workload.name,
                 "Rows": f"{result.rows:,}",
-                "kafka_stream": _speed(result.rows, result.stream_seconds),
+                "kafka_stream": _speed(result.rows, result.ours.seconds),
+                "CPU": _cpu_per_row(result.rows, result.ours.busy_seconds),
                 "Peer": result.workload.peer.name,
-                "Peer's speed": _speed(result.rows, result.peer_seconds),
+                "Peer's speed": _speed(result.rows, result.peers.seconds),
+                "Peer's CPU": _cpu_per_row(result.rows, result.peers.busy_seconds),
                 "Ratio": f"{result.ratio:.2f}",
                 "Target": f"{result.workload.target_ratio:g}",
                 "Result": _verdict(result.ratio >= result.workload.target_ratio),
@@ -85,6 +93,24 @@ def print_idle(results: list[idle.Result]) -> None:
                 "Share of a core": f"{result.cores:.1%}",
                 "Target": f"{result.workload.target_cores:.0%}",
                 "Result": _verdict(result.cores < result.workload.target_cores),
+            }
+            for result in results
+        ]
+    )
+
+
+def print_freshness(results: list[freshness.Result]) -> None:
+    print("\nThe wait for a row")
+    _print_table(
+        [
+            {
+                "Workload": result.workload.name,
+                "Wait": result.workload.description,
+                "Median": f"{result.median * 1000:.0f} ms",
+                "Slowest": f"{result.sorted_seconds[-1] * 1000:.0f} ms",
+                "Judged by": f"p{result.workload.percentile}: {result.at_percentile * 1000:.0f} ms",
+                "Target": f"{result.workload.target_seconds * 1000:g} ms",
+                "Result": _verdict(result.at_percentile < result.workload.target_seconds),
             }
             for result in results
         ]

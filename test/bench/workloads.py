@@ -3,14 +3,14 @@
 from datetime import timedelta
 from itertools import pairwise
 
-from . import datasets, idle, latency, memory, peers, throughput
+from . import datasets, freshness, idle, latency, memory, peers, shapes, throughput
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
 
 
-def _upsert(name: str, *setup: str) -> throughput.Workload:
+def _upsert(name: str, peer: peers.Peer, target_ratio: float, *setup: str) -> throughput.Workload:
     return throughput.Workload(
-        name, datasets.JSON_ORDERS, peers.LOCAL_UPSERT, 0.9, mode="upsert", constraints=PRIMARY_KEY, setup=setup
+        name, datasets.JSON_ORDERS, peer, target_ratio, mode="upsert", constraints=PRIMARY_KEY, setup=setup
     )
 
 
@@ -39,12 +39,25 @@ def _partitioned(name: str, dataset: datasets.Dataset, made_beforehand: int) -> 
 
 
 THROUGHPUT_WORKLOADS = [
-    throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=1.5),
-    throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=3),
+    throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=2.5),
+    throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=5),
+    throughput.Workload("binary-copy", datasets.JSON_ORDERS, peers.BINARY_COPY, target_ratio=0.9),
+    throughput.Workload("connect-append", datasets.JSON_ORDERS, peers.JDBC_APPEND, target_ratio=10),
+    _upsert("connect-upsert", peers.JDBC_UPSERT, 4),
+    throughput.Workload("wide-csv", shapes.WIDE_CSV, peers.COPY_CSV, target_ratio=1.2, row_weight=10),
+    throughput.Workload("wide-json", shapes.WIDE_JSON, peers.COPY_JSON_BY_NAME, target_ratio=1.2, row_weight=10),
+    throughput.Workload("nested", shapes.NESTED_EVENTS, peers.COPY_JSON_BY_NAME, target_ratio=1.2, row_weight=20),
+    throughput.Workload("large", shapes.LARGE_TEXTS, peers.COPY_CSV, target_ratio=1.2, row_weight=10_000),
     throughput.Workload("avro", datasets.AVRO_ORDERS, peers.JSON_STREAM, target_ratio=1),
     throughput.Workload("protobuf", datasets.PROTOBUF_ORDERS, peers.JSON_STREAM, target_ratio=0.7),
-    _upsert("upsert-new"),
-    _upsert("upsert-existing", "INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
+    _upsert("upsert-new", peers.LOCAL_UPSERT, 1.5),
+    _upsert(
+        "upsert-existing",
+        peers.LOCAL_UPSERT,
+        0.9,
+        "INSERT INTO target (id) SELECT id FROM source",
+        "VACUUM (ANALYZE) target",
+    ),
     _changes("debezium-json", datasets.JSON_CHANGES),
     _changes("debezium-avro", datasets.AVRO_CHANGES),
     _with_bad_messages("bad-value", datasets.UNREADABLE_AMOUNTS),
@@ -54,6 +67,11 @@ THROUGHPUT_WORKLOADS = [
     _partitioned("partitions-scattered", datasets.SCATTERED_ORDERS, made_beforehand=datasets.HOURS),
     _partitioned("partitions-on-demand", datasets.ORDERS_BY_HOUR, made_beforehand=0),
     throughput.Workload("select", datasets.JSON_ORDERS, peers.JSON_STREAM, target_ratio=1, counted_column="id"),
+]
+
+FRESHNESS_WORKLOADS = [
+    freshness.Workload("visible", "produce to visible", freshness.produce_to_visible, 99, target_seconds=0.05),
+    freshness.Workload("first-row", "create to first row", freshness.create_to_first_row, 50, target_seconds=0.3),
 ]
 
 MEMORY_WORKLOADS = [
