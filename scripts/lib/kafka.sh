@@ -56,7 +56,8 @@ kafka_runs_java() {
 }
 
 kafka_ready() {
-    kafka_running || die_with_log "Kafka exited" "$state/kafka.log"
+    # A process shows no command line while it replaces its program, as the Java launcher does.
+    poll 2 kafka_running || die_with_log "Kafka exited" "$state/kafka.log"
     [[ $(grep -aoE '^Launching the broker|Kafka Server started' "$state/kafka.log" | tail -n 1) == *started ]]
 }
 
