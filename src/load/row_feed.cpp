@@ -94,7 +94,8 @@ SPIPlanPtr RowFeed::prepare(const std::string& sql) const {
   return pg::prepare(sql, types);
 }
 
-uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows) {
+template <typename Run>
+void RowFeed::while_feeding(Rows rows, Run run) {
   rows_ = rows;
   in_progress_ = nullptr;
   is_planning = true;
@@ -103,13 +104,32 @@ uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows) {
     is_planning = false;
   };
   try {
-    const uint64 processed = pg::execute(plan, type_carriers_);
+    run();
     leave();
-    return processed;
   } catch (...) {
     leave();
     throw;
   }
+}
+
+uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows) {
+  uint64 processed = 0;
+  while_feeding(rows, [&] { processed = pg::execute(plan, type_carriers_); });
+  return processed;
+}
+
+void RowFeed::send(SPIPlanPtr plan, Rows rows, DestReceiver* receiver) {
+  SPIExecuteOptions options{};
+  options.read_only = true;
+  options.dest = receiver;
+  while_feeding(rows, [&] {
+    pg::call([&] {
+      MemoryContext caller_context = CurrentMemoryContext;
+      const int result = SPI_execute_plan_extended(plan, &options);
+      if (result < 0) elog(ERROR, "SPI failed: %s", SPI_result_code_string(result));
+      MemoryContextSwitchTo(caller_context);
+    });
+  });
 }
 
 // The rest run for every row or value. They are plain server code, with nothing to unwind.
@@ -152,11 +172,7 @@ void RowFeed::check_result_type(FunctionCallInfo fcinfo) {
 Datum RowFeed::value(FunctionCallInfo fcinfo) {
   const Row& row = row_asked_for(fcinfo);
   check_result_type(fcinfo);
-  const size_t column = PG_GETARG_UINT32(1);
-  // An absent column that is not null holds its default already.
-  const NullableDatum datum = row.has(column) || !row.nulls[column]
-                                  ? NullableDatum{row.values[column], row.nulls[column]}
-                                  : active_feed->default_of(column);
+  const NullableDatum datum = active_feed->value_of(row, PG_GETARG_UINT32(1));
   fcinfo->isnull = datum.isnull;
   return datum.value;
 }

@@ -38,13 +38,22 @@ class RowFeed {
   SPIPlanPtr prepare(const std::string& sql) const;
   // Whatever the statement returns is in SPI_tuptable.
   uint64 execute(SPIPlanPtr plan, Rows rows);
+  // Runs a SELECT that has no parameters, under the active snapshot and within the current command.
+  void send(SPIPlanPtr plan, Rows rows, DestReceiver* receiver);
 
   // If the last statement failed part of the way through its rows, the one that it was at.
   const Row* row_in_progress() const { return in_progress_; }
   void forget_progress() { in_progress_ = nullptr; }
+  // For a receiver that goes back to a row that it was given earlier.
+  void note_progress(const Row* row) { in_progress_ = row; }
 
   // Evaluates it anew. This is plain server code.
   NullableDatum default_of(size_t column);
+  NullableDatum value_of(const Row& row, size_t column) {
+    // An absent column that is not null holds its default already.
+    return !row.nulls[column] || row.has(column) ? NullableDatum{row.values[column], row.nulls[column]}
+                                                 : default_of(column);
+  }
 
   // For the SQL functions.
   static Datum next_row(FunctionCallInfo fcinfo);
@@ -53,6 +62,8 @@ class RowFeed {
   static Datum has(FunctionCallInfo fcinfo);
 
  private:
+  template <typename Run>
+  void while_feeding(Rows rows, Run run);
   static const Row& row_asked_for(FunctionCallInfo fcinfo);
   static void check_result_type(FunctionCallInfo fcinfo);
 

@@ -1,6 +1,7 @@
 #include "load/table.h"
 
 #include "base/text.h"
+#include "load/bulk_insert.h"
 
 namespace kafka_stream {
 namespace {
@@ -34,15 +35,19 @@ Table::Table(const TargetTable& target, const StreamSpec& spec, const std::optio
       feed_(target),
       follow_up_(target, spec, key) {}
 
-SPITupleTable* Table::run(const std::string& name, const std::function<std::string()>& sql, Rows rows) {
-  if (rows.empty()) return nullptr;
+SPIPlanPtr Table::plan(const std::string& name, const std::function<std::string()>& sql) {
   auto found = plans_.find(name);
   if (found == plans_.end()) {
     const std::string text = sql();
     found = plans_.emplace(name, text.empty() ? nullptr : feed_.prepare(text)).first;
   }
-  if (found->second == nullptr) return nullptr;
-  feed_.execute(found->second, rows);
+  return found->second;
+}
+
+SPITupleTable* Table::run(const std::string& name, const std::function<std::string()>& sql, Rows rows) {
+  SPIPlanPtr statement = rows.empty() ? nullptr : plan(name, sql);
+  if (statement == nullptr) return nullptr;
+  feed_.execute(statement, rows);
   return SPI_tuptable;
 }
 
@@ -54,10 +59,14 @@ void Table::dispose_of(SPITupleTable* returned, Operation operation) {
 
 void Table::insert(Rows rows, bool resolving_conflicts) {
   const Shape shape(rows, target_.columns.size());
-  dispose_of(run(
-                 concat(resolving_conflicts ? 'c' : 'i', shape.name()),
-                 [&] { return statements_.insert(shape, resolving_conflicts); }, rows),
-             Operation::Write);
+  const std::string name = concat(resolving_conflicts ? 'c' : 'i', shape.name());
+  const auto sql = [&] { return statements_.insert(shape, resolving_conflicts); };
+  if (rows.size() >= fewest_rows_in_bulk && !resolving_conflicts && !has_follow_up_) {
+    if (select_indexes_ == nullptr)
+      select_indexes_ = pg::prepare(concat("SELECT fed.n FROM ", RowFeed::source), {});
+    if (try_bulk_insert(plan(name, sql), select_indexes_, target_, shape, feed_, rows)) return;
+  }
+  dispose_of(run(name, sql, rows), Operation::Write);
 }
 
 Sorted Table::update(Rows rows) {

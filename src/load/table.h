@@ -46,7 +46,9 @@ class Table {
   RowFeed& feed() { return feed_; }
 
  private:
-  // Returns what the statement returned, if anything. `sql` is called only for a name that is new.
+  // `sql` is called only for a name that is new. Null if it gives no statement.
+  SPIPlanPtr plan(const std::string& name, const std::function<std::string()>& sql);
+  // Returns what the statement returned, if anything.
   SPITupleTable* run(const std::string& name, const std::function<std::string()>& sql, Rows rows);
   void dispose_of(SPITupleTable* returned, Operation operation);
 
@@ -57,6 +59,7 @@ class Table {
   FollowUp follow_up_;
   // A plan kept for longer than a batch could read the wrong column after DDL.
   std::map<std::string, SPIPlanPtr> plans_;
+  SPIPlanPtr select_indexes_ = nullptr;
   std::vector<SPITupleTable*> kept_results_;
 };
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "pg/spi.h"
+
+#include "load/row_feed.h"
+#include "load/statements.h"
+
+extern "C" {
+#include "tcop/dest.h"
+}
+
+namespace kafka_stream {
+
+// Returns a receiver for a SELECT of the indexes of `rows` from the feed, which stores those rows in groups.
+// `insert` is the INSERT that it stands in for, started but not run, and it lasts as long as that does. This
+// is plain server code, as is all that it does.
+DestReceiver* make_bulk_receiver(ModifyTableState* insert, const TargetTable& target, const Shape& shape,
+                                 RowFeed& feed, Rows rows);
+
+}  // namespace kafka_stream

@@ -1,0 +1,209 @@
+"""Large batches are stored a page at a time where nothing could tell, and small ones always by the INSERT."""
+
+from typing import NamedTuple
+
+import pytest
+from harness import Stream, eventually, records
+
+COUNT = 1500
+SMALL_BATCHES = {"batch_rows": 99}
+FAULTS = {
+    300: {"n": None},
+    450: {"n": -1},
+    600: {"id": 599},
+    750: {"id": 3},
+    900: {"note": "x" * 20_000},
+    1050: {"price": 1e9},
+    1200: {"id": 100_000},
+}
+COLUMNS = "id int, n int, note text, price numeric(6, 2)"
+CHECKED = "id int PRIMARY KEY, n int NOT NULL CHECK (n >= 0), note text"
+# Its label is false, and it sees the rows that the statement has stored so far.
+PEEK = """
+    CREATE FUNCTION seen(int) RETURNS bool LANGUAGE plpgsql VOLATILE
+    AS $$ BEGIN RETURN EXISTS (SELECT FROM {t} WHERE ctid = '(0,1)'); END $$;
+    CREATE FUNCTION peek(int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RETURN {s}.seen($1); END $$;"""
+
+
+class Kind(NamedTuple):
+    ddl: str
+    in_bulk: bool
+    rejected: tuple = ()
+    arguments: dict | None = None
+
+
+def table(columns, then=""):
+    return f"CREATE TABLE {{t}} ({columns}); {then}"
+
+
+KINDS = {
+    "plain": Kind(table(COLUMNS), True, (1050,)),
+    "constraints": Kind(table(CHECKED), True, (300, 450, 600, 750)),
+    "exclusion": Kind(table("id int, EXCLUDE USING gist (int4range(id, id + 1) WITH &&)"), True, (600, 750)),
+    "partial_index": Kind(table("id int, n int", "CREATE UNIQUE INDEX ON {t} (abs(id)) WHERE id > 9"), True, (600,)),
+    "index_that_fails": Kind(table("id int, n int", "CREATE INDEX ON {t} ((1 / (n + 1)))"), True, (450,)),
+    "row_too_large": Kind(table("id int, note text", "ALTER TABLE {t} ALTER note SET STORAGE PLAIN"), True, (900,)),
+    "toast": Kind(table("id int, note text", "ALTER TABLE {t} ALTER note SET STORAGE EXTERNAL"), True),
+    "modifiers": Kind(table("id int, note varchar(9), tags char(3)[], price numeric(12, 1)"), True, (900,)),
+    "defaults": Kind(
+        table("gone int, id int, note text DEFAULT 'none', d char(4) DEFAULT 'd', e int", "ALTER TABLE {t} DROP gone"),
+        True,
+    ),
+    "sequences": Kind(table("id int, a serial, b int GENERATED ALWAYS AS IDENTITY"), True),
+    "domain": Kind("CREATE DOMAIN size AS int CHECK (VALUE >= 0);" + table("id int, n size"), True, (450,)),
+    "partition": Kind(
+        """CREATE TABLE whole (id int) PARTITION BY RANGE (id);
+        CREATE TABLE {t} PARTITION OF whole FOR VALUES FROM (0) TO (9999)""",
+        True,
+        (1200,),
+    ),
+    "inherited": Kind(table("id int", "CREATE TABLE child () INHERITS ({t})"), True),
+    "upsert": Kind(table(CHECKED), True, (300, 450), {"mode": "upsert"}),
+    "ignore": Kind(table(CHECKED), True, (300, 450), {"mode": "ignore"}),
+    "then": Kind(table("id int"), False, (), {"options": {"then": ["SELECT count(*) FROM batch"]}}),
+    "trigger": Kind(
+        table(
+            "id int, n int",
+            """CREATE FUNCTION twice() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN NEW.n := NEW.n * 2; RETURN NEW; END $$;
+            CREATE TRIGGER twice BEFORE INSERT ON {t} FOR EACH ROW EXECUTE FUNCTION twice()""",
+        ),
+        False,
+    ),
+    "foreign_key": Kind(
+        "CREATE TABLE parent (n int PRIMARY KEY); INSERT INTO parent SELECT generate_series(-1, 9);"
+        + table("id int, n int REFERENCES parent"),
+        False,
+    ),
+    "deferrable": Kind(table("id int UNIQUE DEFERRABLE"), False, (600, 750)),
+    "rule": Kind(table("id int", "CREATE RULE r AS ON INSERT TO {t} DO ALSO NOTIFY loaded"), False),
+    "row_security": Kind(table("id int", "ALTER TABLE {t} ENABLE ROW LEVEL SECURITY"), False),
+    "view": Kind("CREATE TABLE base (id int UNIQUE); CREATE VIEW {t} AS TABLE base", False, (600, 750)),
+    "partitioned": Kind(
+        "CREATE TABLE {t} (id int UNIQUE) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF {t} DEFAULT",
+        False,
+        (600, 750),
+    ),
+    "generated": Kind(table("id int, n int, share int GENERATED ALWAYS AS (12 / (n + 1)) STORED"), False, (450,)),
+    "absent_domain": Kind("CREATE DOMAIN size AS int CHECK (VALUE >= 0);" + table("id int, other size"), False),
+    "volatile_default": Kind(table("id int, other bool DEFAULT random() < 2"), False),
+    "default_that_looks": Kind(PEEK + table("id int, other bool DEFAULT seen(0)"), False),
+    "check_that_looks": Kind(PEEK + table("id int CHECK (id = 0 OR peek(id))"), False),
+    "index_of_a_users_function": Kind(
+        "CREATE FUNCTION same(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1; END';"
+        + table("id int", "CREATE UNIQUE INDEX ON {t} (same(id))"),
+        False,
+        (600, 750),
+    ),
+}
+
+
+def message(number):
+    optional = {"note": f"note {number}", "tags": ["a", None]} if number % 3 else {}
+    return {"id": number, "n": number % 10, "price": number / 8, **optional, **FAULTS.get(number, {})}
+
+
+def watch_bulk_writes(db):
+    """Returns a function that gives the schemas whose tables have been written a page at a time since."""
+    db.execute("CREATE EXTENSION pg_walinspect")
+    # The slot keeps the log from being recycled.
+    db.execute("SELECT pg_create_physical_replication_slot('write_paths', true, true)")
+    start = db.value("SELECT pg_current_wal_flush_lsn()")
+
+    def schemas():
+        db.execute("CREATE TABLE flush (); DROP TABLE flush")
+        query = r"""
+            SELECT DISTINCT relnamespace::regnamespace::text
+            FROM pg_get_wal_records_info(%s, pg_current_wal_flush_lsn()), pg_class
+            WHERE starts_with(record_type, 'MULTI_INSERT')
+              AND relfilenode = substring(block_ref FROM 'rel \d+/\d+/(\d+)')::oid"""
+        return set(db.column(query, start)) - {"pg_catalog"}
+
+    return schemas
+
+
+def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
+    topic.produce(map(message, range(COUNT)))
+    written_in_bulk = watch_bulk_writes(db)
+    streams = {}
+    for name, kind in KINDS.items():
+        for size, options in ("large", {}), ("small", SMALL_BATCHES):
+            schema = f"{name}_{size}"
+            target = f"{schema}.items"
+            ddl = kind.ddl.format(s=schema, t=target)
+            db.execute(f"CREATE SCHEMA {schema}; SET search_path = {schema}; {ddl}; RESET search_path")
+            arguments = {"target": target, **(kind.arguments or {})}
+            arguments["options"] = {**arguments.get("options", {}), **options}
+            streams[schema] = Stream(db, schema, topic).create(**arguments)
+
+    def outcome(schema):
+        streams[schema].wait()
+        letters = [
+            (letter.message_offset, letter.sqlstate, letter.column_name, letter.error.replace(schema, ""))
+            for letter in streams[schema].dead_letters()
+        ]
+        return letters, db.rows(f"TABLE {schema}.items ORDER BY id, items::text")
+
+    for name, kind in KINDS.items():
+        letters, rows = outcome(f"{name}_large")
+        assert (letters, rows) == outcome(f"{name}_small"), name
+        assert tuple(letter[0] for letter in letters) == kind.rejected, name
+        repeats = 2 if name in ("upsert", "ignore") else 0
+        assert len(rows) == COUNT - len(letters) - repeats, name
+    assert written_in_bulk() == {f"{name}_large" for name, kind in KINDS.items() if kind.in_bulk}
+
+
+@pytest.mark.parametrize(
+    ("ddl", "fault"),
+    [
+        ("CREATE INDEX ON items ((1 / n))", {"n": 0}),
+        ("ALTER TABLE items ADD CHECK (1 / n > 0)", {"n": 0}),
+        ("ALTER TABLE items ALTER note SET STORAGE PLAIN", {"note": "x" * 20_000}),
+    ],
+    ids=["index", "check", "size"],
+)
+def test_a_failure_is_traced_to_its_row_without_a_search(db, topic, new_stream, ddl, fault):
+    db.execute(f"CREATE TABLE items (id int, n int, note text, attempt serial); {ddl}")
+    topic.produce([*records(range(199)), {"id": 199, **fault}])
+    stream = new_stream(None, topic)
+    stream.wait()
+    assert [letter.message_offset for letter in stream.dead_letters()] == [199]
+    # Each row is tried once with the bad one and once apart from it. Halving would try some more often.
+    assert db.value("SELECT last_value FROM items_attempt_seq") <= 400
+
+
+def test_column_privileges_are_checked_in_every_batch(server, db, topic, new_stream):
+    role = server.role()
+    db.execute(f"""
+        CREATE TABLE items (id int, n int);
+        GRANT INSERT (id, n) ON items TO {role};
+        GRANT USAGE ON FOREIGN DATA WRAPPER kafka_stream TO {role}""")
+    written_in_bulk = watch_bulk_writes(db)
+    messages = [{"id": number, "n": 1} for number in range(500)]
+    topic.produce(messages)
+    stream = new_stream(None, topic, session=db.session(role))
+    stream.wait()
+    assert written_in_bulk() == {"public"}
+    stream.call("pause")
+    topic.produce(messages)
+    db.execute(f"REVOKE INSERT (n) ON items FROM {role}")
+    stream.call("resume")
+    assert "permission denied" in stream.reaches("retrying").last_error
+    assert db.value("SELECT count(*) FROM items") == 500
+
+
+def test_statistics_indexes_and_logical_decoding_see_every_row(server, db, topic, new_stream):
+    server.configure("wal_level", "logical")
+    server.restart()
+    db.close()
+    db.execute("SELECT pg_create_logical_replication_slot('changes', 'test_decoding', true)")
+    written_in_bulk = watch_bulk_writes(db)
+    topic.produce(records(range(COUNT)))
+    new_stream("id int PRIMARY KEY", topic).wait()
+    assert written_in_bulk() == {"public"}
+    changes = db.column("SELECT data FROM pg_logical_slot_get_changes('changes', NULL, NULL)")
+    assert [change for change in changes if "public.items" in change] == [
+        f"table public.items: INSERT: id[integer]:{number}" for number in range(COUNT)
+    ]
+    db.execute("CREATE EXTENSION amcheck; SELECT bt_index_check('items_pkey', true)")
+    eventually(lambda: db.value("SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 'items'") == COUNT)
