@@ -9,6 +9,8 @@ import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -42,11 +44,26 @@ public class JdbcConsumer {
             };
         }
 
+        /** Keyed messages are reduced to each key's last, since one upsert cannot change a row twice. */
+        Collection<Order> poll() throws Exception {
+            var orders = new ArrayList<Order>();
+            var latest = new LinkedHashMap<Integer, Order>();
+            for (var message : consumer.poll(Duration.ofSeconds(1))) {
+                Order order = ORDERS.readValue(message.value());
+                if (message.key() == null) {
+                    orders.add(order);
+                } else {
+                    latest.put(order.id(), order);
+                }
+            }
+            orders.addAll(latest.values());
+            return orders;
+        }
+
         void load(long rows) throws Exception {
             try (var statement = database.prepareStatement(insert)) {
                 while (consumer.position(partition) < rows) {
-                    for (var message : consumer.poll(Duration.ofSeconds(1))) {
-                        Order order = ORDERS.readValue(message.value());
+                    for (Order order : poll()) {
                         statement.setInt(1, order.id());
                         statement.setString(2, order.city());
                         statement.setBigDecimal(3, order.amount());

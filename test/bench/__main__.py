@@ -1,9 +1,12 @@
 """The command line."""
 
 import argparse
+from dataclasses import replace
+from pathlib import Path
 
-from . import freshness, idle, latency, memory, publish, report, throughput
-from .workloads import FRESHNESS_WORKLOADS, IDLE_WORKLOADS, LATENCY_WORKLOADS, MEMORY_WORKLOADS, THROUGHPUT_WORKLOADS
+from . import chart, freshness, idle, latency, memory, publish, report, results, throughput
+from .topics import SharedTopics
+from .workloads import WORKLOADS, Workload
 
 
 def positive(text: str) -> int:
@@ -13,54 +16,59 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [workload.name for workload in THROUGHPUT_WORKLOADS] + [workload.name for workload in MEMORY_WORKLOADS]
-    names += [workload.name for workload in IDLE_WORKLOADS] + [workload.name for workload in LATENCY_WORKLOADS]
-    names += [workload.name for workload in FRESHNESS_WORKLOADS]
-    names.append(publish.NAME)
-    parser = argparse.ArgumentParser(prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--workloads", nargs="+", choices=names, default=names, help="what to run")
+    names = list(WORKLOADS)
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter, allow_abbrev=False
+    )
+    parser.add_argument("--workloads", nargs="+", choices=names, default=names, metavar="NAME", help="what to run")
     parser.add_argument("--rows", type=positive, default=2_000_000, help="rows in a throughput run")
     parser.add_argument("--repeats", type=positive, default=3, help="runs of each loader")
     parser.add_argument("--partitions", type=positive, default=4, help="partitions in a throughput run")
-    parser.add_argument("--backlog-mb", type=positive, default=2048, help="uncompressed backlog in a memory run")
+    parser.add_argument("--backlog-mb", type=positive, default=2048, help="uncompressed backlog of the locked table")
     parser.add_argument("--messages", type=positive, default=10_000_000, help="messages in a latency run")
+    parser.add_argument("--chart", type=Path, metavar="PATH", help="draw the saved results there, as .svg or .png")
+    parser.add_argument("--saved", action="store_true", help="run nothing, and report the saved results")
     return parser.parse_args()
+
+
+def measure(workload: Workload, topics: SharedTopics, arguments: argparse.Namespace) -> results.Entry:
+    match workload:
+        case throughput.Workload():
+            return report.of_throughput(throughput.measure(workload, topics, arguments.rows, arguments.repeats))
+        case memory.Workload():
+            return report.of_memory(memory.measure(workload, topics, arguments.rows, arguments.backlog_mb))
+        case freshness.Workload():
+            return report.of_freshness(freshness.measure(workload, arguments.repeats))
+        case idle.Workload():
+            return report.of_idling(idle.measure(workload))
+        case latency.Workload():
+            return report.of_latency(latency.measure(workload, arguments.messages, arguments.repeats))
+        case publish.Workload():
+            return report.of_publishing(
+                publish.measure(workload, arguments.rows, arguments.partitions, arguments.repeats)
+            )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    setting = report.setting()
+    with SharedTopics(arguments.partitions) as topics:
+        for name in arguments.workloads:
+            entry = replace(measure(WORKLOADS[name], topics, arguments), setting=setting)
+            results.save(name, entry, order=list(WORKLOADS))
+            print(results.markdown_table(entry.rows), flush=True)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    with throughput.Runner(arguments.rows, arguments.partitions, arguments.repeats) as runner:
-        speeds = [runner.measure(workload) for workload in THROUGHPUT_WORKLOADS if workload.name in arguments.workloads]
-    peaks = [
-        memory.measure(workload, arguments.backlog_mb)
-        for workload in MEMORY_WORKLOADS
-        if workload.name in arguments.workloads
-    ]
-    costs = [idle.measure(workload) for workload in IDLE_WORKLOADS if workload.name in arguments.workloads]
-    waits = [
-        result
-        for workload in LATENCY_WORKLOADS
-        if workload.name in arguments.workloads
-        for result in latency.measure(workload, arguments.messages, arguments.repeats)
-    ]
-    delays = [
-        freshness.measure(workload, arguments.repeats)
-        for workload in FRESHNESS_WORKLOADS
-        if workload.name in arguments.workloads
-    ]
-    report.print_setting()
-    if publish.NAME in arguments.workloads:
-        print(publish.measure(arguments.rows, arguments.partitions, arguments.repeats))
-    if speeds:
-        report.print_throughput(speeds)
-    if delays:
-        report.print_freshness(delays)
-    if peaks:
-        report.print_memory(peaks)
-    if costs:
-        report.print_idle(costs)
-    if waits:
-        report.print_latency(waits)
+    if not arguments.saved:
+        run(arguments)
+    saved = results.load()
+    if not saved:
+        raise SystemExit(f"there are no results in {results.JSON_PATH}")
+    print(results.markdown({name: saved[name] for name in saved if name in arguments.workloads}))
+    print(f"The latest results of every workload are in {results.MARKDOWN_PATH}")
+    if arguments.chart:
+        chart.draw(saved, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,11 @@ def scalar(connection: Connection, query: str) -> Any:
     return connection.execute(query).fetchall()[0][0]
 
 
+def drop_tables(connection: Connection) -> None:
+    """Or autovacuum would work on them during a later run."""
+    connection.execute("DROP TABLE IF EXISTS target, source, audit")
+
+
 def recreate_target(
     connection: Connection, columns: str, setup: tuple[str, ...] = (), partition_by: str | None = None
 ) -> None:
@@ -27,10 +32,10 @@ def recreate_target(
     connection.execute("CHECKPOINT")
 
 
-def check_row_count(connection: Connection, expected: int) -> None:
-    rows = scalar(connection, "SELECT count(*) FROM target")
+def check_row_count(connection: Connection, expected: int, table: str = "target") -> None:
+    rows = scalar(connection, f"SELECT count(*) FROM {table}")
     if rows != expected:
-        raise SystemExit(f"the table has {rows:,} rows instead of {expected:,}")
+        raise SystemExit(f"{table} has {rows:,} rows instead of {expected:,}")
 
 
 def checksum(connection: Connection) -> int:

@@ -19,6 +19,7 @@ from proto_files import ProtoFiles
 
 @dataclass(frozen=True)
 class Dataset:
+    name: str
     format: str
     columns: str
     messages: Callable[[], Iterator[bytes]]
@@ -28,9 +29,13 @@ class Dataset:
     """The stream's, as JSON."""
     has_schemas: bool = False
     """Whether `messages` registers any in the sandbox's registry."""
+    key_of: Callable[[bytes], bytes] | None = None
+    """A message's key, from its value."""
+    distinct_keys: int | None = None
 
-    def good_among(self, messages: int) -> int:
-        return messages - (messages // self.bad_one_in if self.bad_one_in else 0)
+    def rows_from(self, messages: int) -> int:
+        good = messages - (messages // self.bad_one_in if self.bad_one_in else 0)
+        return min(good, self.distinct_keys or good)
 
 
 class Order(NamedTuple):
@@ -50,6 +55,8 @@ CITIES = ("Beijing", "Lagos", "São Paulo", "Zürich", "Washington, D.C.", "東�
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 FIRST_HOUR = datetime(2022, 5, 1, tzinfo=UTC)
 HOURS = 1000
+DAYS = 30
+HOT_KEYS = 1000
 
 
 def _orders() -> Iterator[Order]:
@@ -73,9 +80,9 @@ def _iso_time(microseconds: int, precision: str) -> str:
     return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec=precision)
 
 
-def _csv_orders() -> Iterator[bytes]:
+def _csv_orders(change: Callable[[Order], Order] = lambda order: order) -> Iterator[bytes]:
     """Times are in ISO 8601, since COPY cannot read epoch times."""
-    for order in _orders():
+    for order in map(change, _orders()):
         city = f'"{order.city}"' if "," in order.city else order.city
         yield (
             f"{order.id},{city},{order.amount},{order.paid},{_iso_time(order.placed_s * 1_000_000, 'seconds')},"
@@ -96,6 +103,12 @@ def _json_orders(spoil: Callable[[Order], Order] = lambda order: order, one_in: 
 def _placed_in(hour_of: Callable[[int], int]) -> Iterator[bytes]:
     first = int(FIRST_HOUR.timestamp())
     return _json_orders(lambda order: order._replace(placed_s=first + hour_of(order.id) * 3600), one_in=1)
+
+
+def _placed_within_days(order: Order) -> Order:
+    """Two million orders pass through the days once, in order."""
+    seconds = DAYS * 86_400
+    return order._replace(placed_s=int(FIRST_HOUR.timestamp()) + (order.id - 1) * seconds // 2_000_000 % seconds)
 
 
 def registry_client() -> SchemaRegistryClient:
@@ -200,20 +213,33 @@ def _repetitive_logs() -> Iterator[bytes]:
         yield f'{{"id":{number},"trace":{trace}}}'.encode()
 
 
-def _spoilt_orders(spoil: Callable[[Order], Order]) -> Dataset:
-    return Dataset("json", ORDER_COLUMNS, lambda: _json_orders(spoil), bad_one_in=100)
+def _spoilt_orders(name: str, spoil: Callable[[Order], Order]) -> Dataset:
+    return Dataset(name, "json", ORDER_COLUMNS, lambda: _json_orders(spoil), bad_one_in=100)
 
 
-CSV_ORDERS = Dataset("csv", ORDER_COLUMNS, _csv_orders)
-JSON_ORDERS = Dataset("json", ORDER_COLUMNS, _json_orders)
-AVRO_ORDERS = Dataset("avro", ORDER_COLUMNS, _avro_orders, has_schemas=True)
-PROTOBUF_ORDERS = Dataset("protobuf", ORDER_COLUMNS, _protobuf_orders, has_schemas=True)
+CSV_ORDERS = Dataset("csv-orders", "csv", ORDER_COLUMNS, _csv_orders)
+JSON_ORDERS = Dataset("json-orders", "json", ORDER_COLUMNS, _json_orders)
+AVRO_ORDERS = Dataset("avro-orders", "avro", ORDER_COLUMNS, _avro_orders, has_schemas=True)
+PROTOBUF_ORDERS = Dataset("protobuf-orders", "protobuf", ORDER_COLUMNS, _protobuf_orders, has_schemas=True)
 ENVELOPE = '{"envelope": "debezium"}'
-JSON_CHANGES = Dataset("json", ORDER_COLUMNS, _json_change_events, options=ENVELOPE)
-AVRO_CHANGES = Dataset("avro", ORDER_COLUMNS, _avro_change_events, options=ENVELOPE, has_schemas=True)
-UNREADABLE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount='"n/a"'))
-NEGATIVE_AMOUNTS = _spoilt_orders(lambda order: order._replace(amount="-1"))
-REPEATED_ORDERS = _spoilt_orders(lambda _order: next(_orders()))
-REPETITIVE_LOGS = Dataset("json", "id int, trace text", _repetitive_logs)
-ORDERS_BY_HOUR = Dataset("json", ORDER_COLUMNS, lambda: _placed_in(lambda number: (number - 1) // 2000))
-SCATTERED_ORDERS = Dataset("json", ORDER_COLUMNS, lambda: _placed_in(lambda number: hash((number, 1)) % HOURS))
+JSON_CHANGES = Dataset("json-changes", "json", ORDER_COLUMNS, _json_change_events, options=ENVELOPE)
+AVRO_CHANGES = Dataset("avro-changes", "avro", ORDER_COLUMNS, _avro_change_events, options=ENVELOPE, has_schemas=True)
+UNREADABLE_AMOUNTS = _spoilt_orders("unreadable-amounts", lambda order: order._replace(amount='"n/a"'))
+NEGATIVE_AMOUNTS = _spoilt_orders("negative-amounts", lambda order: order._replace(amount="-1"))
+REPEATED_ORDERS = _spoilt_orders("repeated-orders", lambda _order: next(_orders()))
+CSV_ORDERS_BY_DAY = Dataset("csv-orders-by-day", "csv", ORDER_COLUMNS, lambda: _csv_orders(_placed_within_days))
+HOT_ORDERS = Dataset(
+    "hot-orders",
+    "json",
+    ORDER_COLUMNS,
+    lambda: _json_orders(lambda order: order._replace(id=order.id % HOT_KEYS), one_in=1),
+    key_of=lambda value: value[: value.index(b",")] + b"}",
+    distinct_keys=HOT_KEYS,
+)
+REPETITIVE_LOGS = Dataset("repetitive-logs", "json", "id int, trace text", _repetitive_logs)
+ORDERS_BY_HOUR = Dataset(
+    "orders-by-hour", "json", ORDER_COLUMNS, lambda: _placed_in(lambda number: (number - 1) // 2000)
+)
+SCATTERED_ORDERS = Dataset(
+    "scattered-orders", "json", ORDER_COLUMNS, lambda: _placed_in(lambda number: hash((number, 1)) % HOURS)
+)

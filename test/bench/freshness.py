@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 
 from . import database, stream
 from .datasets import JSON_ORDERS
-from .topics import filled_topic
+from .topics import empty_topic, filled_topic
 
 PARTITIONS = 4
 MESSAGES_A_SECOND = 10_000
@@ -52,7 +52,7 @@ def _pause(started: float) -> None:
 
 def create_to_first_row(connection: database.Connection) -> list[float]:
     database.recreate_target(connection, JSON_ORDERS.columns)
-    with filled_topic(itertools.islice(JSON_ORDERS.messages(), 100_000), PARTITIONS, "lz4") as topic:
+    with filled_topic(list(itertools.islice(JSON_ORDERS.messages(), 100_000)), PARTITIONS, "lz4") as topic:
         started = time.perf_counter()
         with stream.created(connection, topic, JSON_ORDERS):
             while not database.scalar(connection, "SELECT EXISTS (TABLE target)"):
@@ -86,7 +86,7 @@ def produce_to_visible(connection: database.Connection) -> list[float]:
     database.recreate_target(connection, JSON_ORDERS.columns + ", PRIMARY KEY (id)")
     # A plan made while the table is empty would read all of it at every look.
     connection.execute("SET enable_seqscan = off")
-    with filled_topic([], PARTITIONS, "lz4") as topic, stream.created(connection, topic, JSON_ORDERS):
+    with empty_topic(PARTITIONS) as topic, stream.created(connection, topic, JSON_ORDERS):
         producer = Producer({"bootstrap.servers": topic.brokers, "enable.idempotence": True})
 
         def send(number: int) -> None:

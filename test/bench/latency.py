@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 from . import database
-from .topics import Topic, filled_topic
+from .topics import Topic, empty_topic
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,6 @@ CALLS = [
 
 
 def _fill(topic: Topic, messages: int) -> None:
-    """Through kcat, which is many times as quick as Python."""
     line = '{"id": %.0f, "device": "sensor-7", "at": "2026-01-02T03:04:05Z", "value": 21.5}'
     with subprocess.Popen(["seq", "-f", line, str(messages)], stdout=subprocess.PIPE) as lines:
         spread = ["-X", "sticky.partitioning.linger.ms=0", "-X", "linger.ms=100"]
@@ -61,7 +60,7 @@ def _seconds(topic: Topic, call: Call) -> float:
 
 def measure(workload: Workload, messages: int, repeats: int) -> list[Result]:
     print(f"{workload.name}: filling a topic with {messages:,} messages", file=sys.stderr)
-    with filled_topic([], workload.partitions, "lz4") as topic:
+    with empty_topic(workload.partitions) as topic:
         _fill(topic, messages)
         return [
             Result(workload, call, messages, statistics.median(_seconds(topic, call) for _ in range(repeats)))

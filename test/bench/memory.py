@@ -4,18 +4,20 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import database, stream
 from .datasets import Dataset
-from .topics import filled_topic
+from .topics import SharedTopics, Topic
 
 MEGABYTE = 1024 * 1024
 SAMPLE_SECONDS = 0.01
 SAMPLES_PER_PID_LOOKUP = 10
+COPIES = 10
+"""How many times a long backlog holds each message."""
+TOLERATED_GROWTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,16 @@ class Workload:
     partitions: int
     compression: str
     locked_seconds: float = 0
+    compares_lengths: bool = False
+    """Whether it works off a short backlog and a long one, sized in rows, or one sized in bytes."""
 
 
 @dataclass(frozen=True)
 class Result:
     workload: Workload
-    backlog_bytes: int
-    peak_bytes: int
+    peak_bytes: dict[int, int]
+    """By the number of messages, the fewest first."""
     limit_bytes: int
-
-
-def _backlog(dataset: Dataset, size: int) -> Iterator[bytes]:
-    for message in dataset.messages():
-        if size <= 0:
-            return
-        size -= len(message)
-        yield message
 
 
 def private_bytes(pid: int) -> int:
@@ -74,18 +70,28 @@ def _load(connection: database.Connection, locked_seconds: float) -> None:
     stream.wait(connection)
 
 
-def measure(workload: Workload, backlog_mb: int) -> Result:
-    print(f"{workload.name}: producing {backlog_mb:,} MB", file=sys.stderr)
-    messages = _backlog(workload.dataset, backlog_mb * MEGABYTE)
-    with filled_topic(messages, workload.partitions, workload.compression) as topic, database.connect() as connection:
-        database.recreate_target(connection, workload.dataset.columns)
-        with stream.created(connection, topic, workload.dataset, start=False), ThreadPoolExecutor() as threads:
-            done = threading.Event()
-            peak = threads.submit(_peak_until, done)
-            try:
-                _load(connection, workload.locked_seconds)
-            finally:
-                done.set()
-        database.check_row_count(connection, topic.messages)
+def _peak_bytes(connection: database.Connection, workload: Workload, topic: Topic) -> int:
+    print(f"{workload.name}: loading {topic.messages:,} messages", file=sys.stderr)
+    database.recreate_target(connection, workload.dataset.columns)
+    with stream.created(connection, topic, workload.dataset, start=False), ThreadPoolExecutor() as threads:
+        done = threading.Event()
+        peak = threads.submit(_peak_until, done)
+        try:
+            _load(connection, workload.locked_seconds)
+        finally:
+            done.set()
+    database.check_row_count(connection, topic.messages)
+    database.drop_tables(connection)
+    return peak.result()
+
+
+def measure(workload: Workload, topics: SharedTopics, rows: int, backlog_mb: int) -> Result:
+    if workload.compares_lengths:
+        sizes = [(rows, 1), (rows, COPIES)]
+    else:
+        sizes = [(backlog_mb * MEGABYTE // len(next(workload.dataset.messages())) // COPIES, COPIES)]
+    backlogs = [topics.of(workload.dataset, *size, workload.partitions, workload.compression) for size in sizes]
+    with database.connect() as connection:
+        peaks = {topic.messages: _peak_bytes(connection, workload, topic) for topic in backlogs}
         limit = database.scalar(connection, "SELECT pg_size_bytes(current_setting('kafka_stream.worker_memory'))")
-        return Result(workload, topic.uncompressed_bytes, peak.result(), limit)
+    return Result(workload, peaks, limit)

@@ -59,9 +59,12 @@ def _large_texts() -> Iterator[bytes]:
         yield f"{number},{prose[start : start + LARGE_BYTES]}".encode()
 
 
-WIDE_CSV = Dataset("csv", WIDE_COLUMNS, lambda: (",".join(map(str, row)).encode() for row in _wide_rows()))
+WIDE_CSV = Dataset("wide-csv", "csv", WIDE_COLUMNS, lambda: (",".join(map(str, row)).encode() for row in _wide_rows()))
 WIDE_JSON = Dataset(
-    "json", WIDE_COLUMNS, lambda: (_compact(dict(zip(WIDE_TYPES, row, strict=True))) for row in _wide_rows())
+    "wide-json",
+    "json",
+    WIDE_COLUMNS,
+    lambda: (_compact(dict(zip(WIDE_TYPES, row, strict=True))) for row in _wide_rows()),
 )
-NESTED_EVENTS = Dataset("json", "id int, tags text[], scores int[], basket jsonb", _nested_events)
-LARGE_TEXTS = Dataset("csv", "id int, body text", _large_texts)
+NESTED_EVENTS = Dataset("nested-events", "json", "id int, tags text[], scores int[], basket jsonb", _nested_events)
+LARGE_TEXTS = Dataset("large-texts", "csv", "id int, body text", _large_texts)

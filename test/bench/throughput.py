@@ -1,15 +1,13 @@
 """Rows a second, with kafka_stream and its peer taking turns."""
 
-import itertools
 import sys
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from . import database, stream
 from .datasets import Dataset
 from .peers import Peer, our_stream
 from .timing import Timings
-from .topics import Topic, filled_topic
+from .topics import SharedTopics, Topic
 
 
 @dataclass(frozen=True)
@@ -21,17 +19,22 @@ class Workload:
     mode: str = "insert"
     constraints: str = ""
     setup: tuple[str, ...] = ()
-    """Runs before each load. The table `source` has the rows of the peer's dataset."""
+    """Runs before each load. It may read the table `source` if the peer does."""
+    filled_tables: tuple[str, ...] = ("target",)
+    """Each must end with every row."""
     options: str | None = None
     """The stream's, in place of the dataset's."""
     partition_by: str | None = None
-    """For the stream's target, and not the peer's."""
     partitions: tuple[str, ...] = ()
     """Statements that make them."""
+    peer_is_unpartitioned: bool = False
     counted_column: str | None = None
     """If set, a foreign table's SELECT count() of it takes the stream's place."""
     row_weight: int = 1
-    """How many narrow rows one of these counts for, so that large messages are fewer."""
+    """How many narrow rows one of these counts for, so that large or slow messages are fewer."""
+    copies: int = 1
+    """How many times the topic holds each message. The runs are fewer in proportion."""
+    topic_partitions: int | None = None
 
 
 @dataclass(frozen=True)
@@ -41,75 +44,70 @@ class Result:
     ours: Timings
     peers: Timings
 
-    @property
-    def ratio(self) -> float:
-        return self.peers.median_seconds / self.ours.median_seconds
+
+def _fill_source(connection: database.Connection, dataset: Dataset, topic: Topic) -> None:
+    database.recreate_target(connection, dataset.columns)
+    stream.load(connection, topic, dataset)
+    connection.execute("DROP TABLE IF EXISTS source")
+    connection.execute("CREATE TABLE source AS TABLE target ORDER BY id")
+    connection.execute("VACUUM (FREEZE, ANALYZE) source")
 
 
-class Runner(ExitStack):
-    """Keeps each dataset's topic for the workloads that follow."""
+def _time_count(
+    connection: database.Connection, workload: Workload, topic: Topic, checksum: int, timings: Timings
+) -> None:
+    with connection.transaction(force_rollback=True):
+        connection.execute("DROP TABLE target")
+        connection.execute(
+            f"CREATE FOREIGN TABLE target ({workload.dataset.columns}) SERVER {stream.make_profile(connection, topic)}"
+            f" OPTIONS (topic '{topic.name}', format '{workload.dataset.format}')"
+        )
+        with timings.run():
+            count = database.scalar(connection, f"SELECT count({workload.counted_column}) FROM target")
+        if count != topic.messages or (len(timings.seconds) == 1 and database.checksum(connection) != checksum):
+            raise SystemExit("the foreign table has other values than the stream loaded")
+    print(f"{workload.name}: SELECT took {timings.seconds[-1]:.2f} s", file=sys.stderr)
 
-    def __init__(self, rows: int, partitions: int, repeats: int) -> None:
-        super().__init__()
-        self._narrow_rows = rows
-        self._partitions = partitions
-        self._repeats = repeats
-        self._topics: dict[Dataset, Topic] = {}
-        self._connection = self.enter_context(database.connect())
 
-    def _topic_of(self, dataset: Dataset, rows: int) -> Topic:
-        if dataset not in self._topics:
-            print(f"producing {rows:,} messages", file=sys.stderr)
-            messages = itertools.islice(dataset.messages(), rows)
-            self._topics[dataset] = self.enter_context(filled_topic(messages, self._partitions, "lz4"))
-        return self._topics[dataset]
+def _make_target(connection: database.Connection, workload: Workload, dataset: Dataset, partitioned: bool) -> None:
+    columns = dataset.columns + workload.constraints
+    if partitioned:
+        database.recreate_target(connection, columns, workload.partitions + workload.setup, workload.partition_by)
+    else:
+        database.recreate_target(connection, columns, workload.setup)
 
-    def _fill_source(self, dataset: Dataset, topic: Topic) -> None:
-        database.recreate_target(self._connection, dataset.columns)
-        stream.load(self._connection, topic, dataset)
-        self._connection.execute("DROP TABLE IF EXISTS source")
-        self._connection.execute("CREATE TABLE source AS TABLE target ORDER BY id")
-        self._connection.execute("VACUUM (FREEZE, ANALYZE) source")
 
-    def _time_count(self, column: str, dataset: Dataset, topic: Topic, checksum: int, timings: Timings) -> None:
-        with self._connection.transaction(force_rollback=True):
-            self._connection.execute("DROP TABLE target")
-            self._connection.execute(
-                f"CREATE FOREIGN TABLE target ({dataset.columns}) SERVER {stream.make_profile(self._connection, topic)}"
-                f" OPTIONS (topic '{topic.name}', format '{dataset.format}')"
-            )
-            with timings.run():
-                count = database.scalar(self._connection, f"SELECT count({column}) FROM target")
-            if (count, database.checksum(self._connection)) != (topic.messages, checksum):
-                raise SystemExit("the foreign table has other values than the stream loaded")
-        print(f"SELECT count({column}) took {timings.seconds[-1]:.2f} s", file=sys.stderr)
+def measure(workload: Workload, topics: SharedTopics, narrow_rows: int, repeats: int) -> Result:
+    messages = max(1, narrow_rows // workload.row_weight)
 
-    def measure(self, workload: Workload) -> Result:
-        rows = max(1, self._narrow_rows // workload.row_weight)
-        peer_dataset = workload.peer.dataset or workload.dataset
-        if workload.peer.reads_source or workload.setup:
-            self._fill_source(peer_dataset, self._topic_of(peer_dataset, rows))
-        result = Result(workload, rows, Timings(), Timings())
-        with_options = replace(workload.dataset, options=workload.options or workload.dataset.options)
-        ours = our_stream("kafka_stream", with_options, workload.mode)
-        turns = [(workload.peer, peer_dataset, result.peers), (ours, workload.dataset, result.ours)]
-        # Whatever their formats, two datasets must load the same rows unless one has bad messages.
-        checksums: dict[int, int] = {}
-        for loader, dataset, timings in turns * self._repeats:
-            topic = self._topic_of(dataset, rows)
+    def topic_of(dataset: Dataset) -> Topic:
+        return topics.of(dataset, messages, workload.copies, workload.topic_partitions)
+
+    result = Result(workload, messages * workload.copies, Timings(), Timings())
+    peer_dataset = workload.peer.dataset or workload.dataset
+    with_options = replace(workload.dataset, options=workload.options or workload.dataset.options)
+    ours = our_stream("kafka_stream", with_options, workload.mode)
+    turns = [(workload.peer, peer_dataset, result.peers), (ours, workload.dataset, result.ours)]
+    # Whatever their formats, two datasets must load the same rows unless one has bad messages.
+    checksums: dict[int, int] = {}
+    with database.connect() as connection:
+        if workload.peer.reads_source:
+            _fill_source(connection, peer_dataset, topic_of(peer_dataset))
+        for loader, dataset, timings in turns * max(1, repeats // workload.copies):
+            topic = topic_of(dataset)
             if loader is ours and workload.counted_column:
-                self._time_count(workload.counted_column, dataset, topic, checksums[dataset.bad_one_in], timings)
+                _time_count(connection, workload, topic, checksums[dataset.bad_one_in], timings)
                 continue
-            columns = dataset.columns + workload.constraints
-            if loader is ours and workload.partition_by:
-                database.recreate_target(self._connection, columns, workload.partitions, workload.partition_by)
-            else:
-                database.recreate_target(self._connection, columns, workload.setup)
-            with loader.prepared(self._connection, topic) as load, timings.run():
+            _make_target(connection, workload, dataset, loader is ours or not workload.peer_is_unpartitioned)
+            with loader.prepared(connection, topic) as load, timings.run():
                 load()
             print(f"{workload.name}: {loader.name} took {timings.seconds[-1]:.2f} s", file=sys.stderr)
-            database.check_row_count(self._connection, dataset.good_among(rows))
-            checksum = database.checksum(self._connection)
-            if checksums.setdefault(dataset.bad_one_in, checksum) != checksum:
-                raise SystemExit(f"{loader.name} loaded other values than the run before it")
-        return result
+            for table in workload.filled_tables:
+                database.check_row_count(connection, dataset.rows_from(topic.messages), table)
+            # Once for each loader, since it takes as long as a load.
+            if len(timings.seconds) == 1:
+                checksum = database.checksum(connection)
+                if checksums.setdefault(dataset.bad_one_in, checksum) != checksum:
+                    raise SystemExit(f"{loader.name} loaded other values than {workload.peer.name}")
+        database.drop_tables(connection)
+    return result

@@ -1,64 +1,87 @@
 """Topics on the sandbox's broker."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from confluent_kafka import KafkaError, Message, Producer
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
+
+from . import message_files
+from .datasets import Dataset
+
+# Without stickiness, messages are spread evenly over the partitions however few they are.
+PRODUCER_SETTINGS = ("enable.idempotence=true", "linger.ms=100", "sticky.partitioning.linger.ms=0")
 
 
 @dataclass(frozen=True)
 class Topic:
     brokers: str
     name: str
-    messages: int
-    uncompressed_bytes: int
+    partitions: int
+    messages: int = 0
+
+    def produce(self, path: Path, compression: str, keyed: bool = False) -> None:
+        command = ["kcat", "-P", "-b", self.brokers, "-t", self.name, f"-Xcompression.type={compression}"]
+        command += [f"-X{setting}" for setting in PRODUCER_SETTINGS]
+        command += ["-K", message_files.KEY_END] if keyed else []
+        subprocess.run([*command, "-D", message_files.MESSAGE_END, "-l", str(path)], check=True)
+
+    def partition_sizes(self) -> list[int]:
+        consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": "bench", "log_level": 4})
+        try:
+            return [consumer.get_watermark_offsets(TopicPartition(self.name, n))[1] for n in range(self.partitions)]
+        finally:
+            consumer.close()
 
 
 @contextmanager
-def filled_topic(values: Iterable[bytes], partitions: int, compression: str) -> Iterator[Topic]:
-    brokers = os.environ["KAFKA_BROKERS"]
-    name = f"bench-{uuid.uuid4().hex[:8]}"
-    admin = AdminClient({"bootstrap.servers": brokers, "log_level": 4})
-    admin.create_topics([NewTopic(name, partitions)])[name].result()
+def empty_topic(partitions: int) -> Iterator[Topic]:
+    topic = Topic(os.environ["KAFKA_BROKERS"], f"bench-{uuid.uuid4().hex[:8]}", partitions)
+    admin = AdminClient({"bootstrap.servers": topic.brokers, "log_level": 4})
+    admin.create_topics([NewTopic(topic.name, partitions)])[topic.name].result()
     try:
-        yield _produce(brokers, name, values, partitions, compression)
+        yield topic
     finally:
-        admin.delete_topics([name])[name].result()
+        admin.delete_topics([topic.name])[topic.name].result()
 
 
-def _produce(brokers: str, name: str, values: Iterable[bytes], partitions: int, compression: str) -> Topic:
-    failures: list[KafkaError | None] = []
+@contextmanager
+def filled_topic(values: Sequence[bytes], partitions: int, compression: str) -> Iterator[Topic]:
+    with empty_topic(partitions) as topic, tempfile.NamedTemporaryFile() as file:
+        message_files.write(Path(file.name), values)
+        topic.produce(Path(file.name), compression)
+        yield replace(topic, messages=len(values))
 
-    def note_failure(error: KafkaError | None, _message: Message) -> None:
-        failures.append(error)
 
-    producer = Producer(
-        {
-            "bootstrap.servers": brokers,
-            "compression.type": compression,
-            "enable.idempotence": True,
-            "linger.ms": 100,
-            "delivery.report.only.error": True,
-            "on_delivery": note_failure,
-        }
-    )
-    producer.list_topics(name)
-    messages = size = 0
-    for value in values:
-        while True:
-            try:
-                producer.produce(name, value, partition=messages % partitions)
-                break
-            except BufferError:
-                producer.poll(0.05)
-        messages += 1
-        size += len(value)
-    producer.flush()
-    if failures:
-        raise SystemExit(f"could not fill the topic: {failures[0]}")
-    return Topic(brokers, name, messages, size)
+class SharedTopics(ExitStack):
+    """Keeps each topic for the workloads that follow."""
+
+    def __init__(self, partitions: int) -> None:
+        super().__init__()
+        self._usual_partitions = partitions
+        self._topics: dict[tuple[object, ...], Topic] = {}
+
+    def of(
+        self, dataset: Dataset, messages: int, copies: int = 1, partitions: int | None = None, compression: str = "lz4"
+    ) -> Topic:
+        """The dataset's first `messages`, `copies` times over."""
+        partitions = partitions or self._usual_partitions
+        key = (dataset.name, messages, copies, partitions, compression)
+        if key not in self._topics:
+            path = message_files.file_of(dataset, messages)
+            print(f"producing {messages * copies:,} messages of {dataset.name}", file=sys.stderr)
+            topic = self.enter_context(empty_topic(partitions))
+            for _ in range(copies):
+                topic.produce(path, compression, keyed=dataset.key_of is not None)
+            # Or the first loader would share the disk with the writing of the broker's log.
+            os.sync()
+            self._topics[key] = replace(topic, messages=messages * copies)
+        return self._topics[key]

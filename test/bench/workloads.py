@@ -1,29 +1,42 @@
 """What is measured. A new workload is one entry here."""
 
+from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
-from . import datasets, freshness, idle, latency, memory, peers, shapes, throughput
+from . import datasets, freshness, idle, latency, memory, peers, publish, shapes, throughput
+
+Workload = (
+    throughput.Workload | freshness.Workload | memory.Workload | idle.Workload | latency.Workload | publish.Workload
+)
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
+FLOOR = 1.2
+"""The least ratio to the fastest peer that can run a workload."""
 
 
-def _upsert(name: str, peer: peers.Peer, target_ratio: float, *setup: str) -> throughput.Workload:
-    return throughput.Workload(
-        name, datasets.JSON_ORDERS, peer, target_ratio, mode="upsert", constraints=PRIMARY_KEY, setup=setup
-    )
+def _upsert(
+    name: str, peer: peers.Peer, target_ratio: float, dataset: datasets.Dataset = datasets.JSON_ORDERS
+) -> throughput.Workload:
+    return throughput.Workload(name, dataset, peer, target_ratio, mode="upsert", constraints=PRIMARY_KEY)
 
 
 def _changes(name: str, dataset: datasets.Dataset) -> throughput.Workload:
-    return throughput.Workload(name, dataset, peers.JSON_UPSERT_STREAM, 0.7, mode="upsert", constraints=PRIMARY_KEY)
+    return replace(_upsert(name, peers.JSON_UPSERT_STREAM, 0.7, dataset), row_weight=2)
 
 
 def _with_bad_messages(name: str, dataset: datasets.Dataset, constraints: str = "") -> throughput.Workload:
-    return throughput.Workload(name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints)
+    return throughput.Workload(name, dataset, peers.CLEAN_STREAM, 0.5, constraints=constraints, row_weight=2)
+
+
+def _partitions(count: int, length: timedelta) -> tuple[str, ...]:
+    return tuple(
+        f"CREATE TABLE target_{low:%Y%m%d%H} PARTITION OF target FOR VALUES FROM ('{low}') TO ('{high}')"
+        for low, high in pairwise(datasets.FIRST_HOUR + number * length for number in range(count + 1))
+    )
 
 
 def _partitioned(name: str, dataset: datasets.Dataset, made_beforehand: int) -> throughput.Workload:
-    starts = [datasets.FIRST_HOUR + timedelta(hours=hour) for hour in range(made_beforehand + 1)]
     return throughput.Workload(
         name,
         dataset,
@@ -31,32 +44,65 @@ def _partitioned(name: str, dataset: datasets.Dataset, made_beforehand: int) -> 
         0.7,
         options='{"partition_interval": "1 hour", "max_partitions": 10000}',
         partition_by="RANGE (placed_at)",
-        partitions=tuple(
-            f"CREATE TABLE target_{low:%Y%m%d%H} PARTITION OF target FOR VALUES FROM ('{low}') TO ('{high}')"
-            for low, high in pairwise(starts)
-        ),
+        partitions=_partitions(made_beforehand, timedelta(hours=1)),
+        peer_is_unpartitioned=True,
     )
 
 
+def _row_trigger(when: str, action: str) -> tuple[str, ...]:
+    return (
+        f"CREATE OR REPLACE FUNCTION on_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {action}; RETURN NEW; END'",
+        f"CREATE TRIGGER on_row {when} INSERT ON target FOR EACH ROW EXECUTE FUNCTION on_row()",
+    )
+
+
+CSV = throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, FLOOR)
+
 THROUGHPUT_WORKLOADS = [
-    throughput.Workload("csv", datasets.CSV_ORDERS, peers.COPY_CSV, target_ratio=2.5),
+    replace(CSV, target_ratio=2.5),
     throughput.Workload("json", datasets.JSON_ORDERS, peers.COPY_JSON_ORDERS, target_ratio=5),
     throughput.Workload("binary-copy", datasets.JSON_ORDERS, peers.BINARY_COPY, target_ratio=0.9),
     throughput.Workload("connect-append", datasets.JSON_ORDERS, peers.JDBC_APPEND, target_ratio=10),
     _upsert("connect-upsert", peers.JDBC_UPSERT, 4),
-    throughput.Workload("wide-csv", shapes.WIDE_CSV, peers.COPY_CSV, target_ratio=1.2, row_weight=10),
-    throughput.Workload("wide-json", shapes.WIDE_JSON, peers.COPY_JSON_BY_NAME, target_ratio=1.2, row_weight=10),
-    throughput.Workload("nested", shapes.NESTED_EVENTS, peers.COPY_JSON_BY_NAME, target_ratio=1.2, row_weight=20),
-    throughput.Workload("large", shapes.LARGE_TEXTS, peers.COPY_CSV, target_ratio=1.2, row_weight=10_000),
-    throughput.Workload("avro", datasets.AVRO_ORDERS, peers.JSON_STREAM, target_ratio=1),
-    throughput.Workload("protobuf", datasets.PROTOBUF_ORDERS, peers.JSON_STREAM, target_ratio=0.7),
+    _upsert("hot-keys-jdbc", peers.JDBC_UPSERT, FLOOR, datasets.HOT_ORDERS),
+    _upsert("hot-keys-kcat", peers.COPY_LATEST_JSON_ORDERS, FLOOR, datasets.HOT_ORDERS),
+    replace(CSV, name="primary-key", constraints=PRIMARY_KEY),
+    replace(
+        CSV,
+        name="daily-partitions",
+        dataset=datasets.CSV_ORDERS_BY_DAY,
+        partition_by="RANGE (placed_at)",
+        partitions=_partitions(datasets.DAYS, timedelta(days=1)),
+    ),
+    replace(CSV, name="before-trigger", setup=_row_trigger("BEFORE", "NEW.amount := NEW.amount * 2"), row_weight=2),
+    replace(
+        CSV,
+        name="after-trigger",
+        setup=(
+            "DROP TABLE IF EXISTS audit",
+            "CREATE TABLE audit (id int)",
+            *_row_trigger("AFTER", "INSERT INTO audit VALUES (NEW.id)"),
+        ),
+        filled_tables=("target", "audit"),
+        row_weight=2,
+    ),
+    replace(CSV, name="kafka-1", topic_partitions=1),
+    replace(CSV, name="kafka-200", topic_partitions=200),
+    replace(CSV, name="parallel-copy", peer=peers.PARALLEL_COPY_CSV),
+    replace(CSV, name="two-workers", peer=peers.PARALLEL_COPY_CSV, options='{"workers": 2}', topic_partitions=2),
+    replace(CSV, name="short", row_weight=200),
+    replace(CSV, name="long", copies=memory.COPIES),
+    throughput.Workload("wide-csv", shapes.WIDE_CSV, peers.COPY_CSV, FLOOR, row_weight=10),
+    throughput.Workload("wide-json", shapes.WIDE_JSON, peers.COPY_JSON_BY_NAME, FLOOR, row_weight=10),
+    throughput.Workload("nested", shapes.NESTED_EVENTS, peers.COPY_JSON_BY_NAME, FLOOR, row_weight=20),
+    throughput.Workload("large", shapes.LARGE_TEXTS, peers.COPY_CSV, FLOOR, row_weight=10_000),
+    throughput.Workload("avro", datasets.AVRO_ORDERS, peers.JSON_STREAM, target_ratio=1, row_weight=2),
+    throughput.Workload("protobuf", datasets.PROTOBUF_ORDERS, peers.JSON_STREAM, target_ratio=0.7, row_weight=2),
     _upsert("upsert-new", peers.LOCAL_UPSERT, 1.5),
-    _upsert(
-        "upsert-existing",
-        peers.LOCAL_UPSERT,
-        0.9,
-        "INSERT INTO target (id) SELECT id FROM source",
-        "VACUUM (ANALYZE) target",
+    replace(
+        _upsert("upsert-existing", peers.LOCAL_UPSERT, 0.9),
+        setup=("INSERT INTO target (id) SELECT id FROM source", "VACUUM (ANALYZE) target"),
+        row_weight=2,
     ),
     _changes("debezium-json", datasets.JSON_CHANGES),
     _changes("debezium-avro", datasets.AVRO_CHANGES),
@@ -75,7 +121,7 @@ FRESHNESS_WORKLOADS = [
 ]
 
 MEMORY_WORKLOADS = [
-    memory.Workload("backlog", datasets.JSON_ORDERS, partitions=4, compression="lz4"),
+    memory.Workload("backlog", datasets.CSV_ORDERS, partitions=4, compression="lz4", compares_lengths=True),
     memory.Workload("locked", datasets.REPETITIVE_LOGS, partitions=90, compression="zstd", locked_seconds=15),
 ]
 
@@ -85,3 +131,13 @@ LATENCY_WORKLOADS = [
     latency.Workload("look", partitions=4, target_seconds=1),
     latency.Workload("look-wide", partitions=200, target_seconds=1),
 ]
+
+_IN_ORDER: list[Workload] = [
+    *THROUGHPUT_WORKLOADS,
+    *FRESHNESS_WORKLOADS,
+    *MEMORY_WORKLOADS,
+    *IDLE_WORKLOADS,
+    *LATENCY_WORKLOADS,
+    publish.Workload("publish", formats=("csv", "json")),
+]
+WORKLOADS = {workload.name: workload for workload in _IN_ORDER}
