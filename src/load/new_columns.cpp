@@ -8,16 +8,14 @@
 #include "catalog/controls.h"
 #include "catalog/events.h"
 #include "catalog/known_fields.h"
+#include "pg/ddl.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
 #include "pg/transaction.h"
 
 extern "C" {
-#include "access/relation.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
-#include "utils/guc.h"
-#include "utils/rel.h"
 }
 
 namespace kafka_stream {
@@ -60,13 +58,10 @@ void alter_promptly(Oid table, const std::function<void()>& alter) {
   try {
     pg::in_subtransaction([&] {
       pg::with_settings({{"lock_timeout", "500ms"}, {"search_path", "pg_catalog, pg_temp"}}, [&] {
-        pg::call([&] {
-          // Autovacuum gives way only once this has passed.
-          set_config_option("deadlock_timeout", "100ms", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                            false);
-          LockRelationOid(table, AccessExclusiveLock);
+        pg::with_autovacuum_giving_way([&] {
+          pg::call([&] { LockRelationOid(table, AccessExclusiveLock); });
+          alter();
         });
-        alter();
       });
     });
   } catch (const Error& error) {
@@ -93,12 +88,7 @@ void record_addition(const std::string& stream, const NewColumn& column) {
 
 void check_can_add_columns(const TargetTable& target, const Options& options) {
   if (options.on_new_field != OnNewField::AddColumn) return;
-  const FormData_pg_class facts = pg::call([&] {
-    Relation relation = relation_open(target.relation, NoLock);
-    const FormData_pg_class copy = *relation->rd_rel;
-    relation_close(relation, NoLock);
-    return copy;
-  });
+  const FormData_pg_class facts = pg::class_of(target.relation);
   const std::string problem = concat(R"(option "on_new_field" cannot add columns to )", target.name);
   if ((facts.relkind != RELKIND_RELATION && facts.relkind != RELKIND_PARTITIONED_TABLE) ||
       facts.relispartition || OidIsValid(facts.reloftype)) {

@@ -4,21 +4,19 @@
 #include "catalog/events.h"
 #include "catalog/made_partitions.h"
 #include "catalog/query.h"
+#include "pg/ddl.h"
 #include "pg/encoding.h"
 #include "pg/privileges.h"
 #include "pg/spi.h"
 #include "pg/transaction.h"
 
 extern "C" {
-#include "access/relation.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/fmgrprotos.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 }
 
@@ -26,15 +24,6 @@ namespace kafka_stream {
 namespace {
 
 constexpr std::string_view check_violation = "23514";
-
-FormData_pg_class class_of(Oid table) {
-  return pg::call([&] {
-    Relation relation = relation_open(table, NoLock);
-    const FormData_pg_class facts = *relation->rd_rel;
-    relation_close(relation, NoLock);
-    return facts;
-  });
-}
 
 template <typename LookUp>
 std::string quoted_name(LookUp look_up, Oid object) {
@@ -77,7 +66,7 @@ std::string choose_name(const FormData_pg_class& parent, const std::string& labe
 // CREATE TABLE ... PARTITION OF would wait for the parent's readers, and hold up new ones. Attaching brings
 // the parent's indexes, foreign keys and triggers.
 Oid create_and_attach(const TargetTable& target, const PartitionScheme& scheme, Period period) {
-  const FormData_pg_class parent = class_of(target.relation);
+  const FormData_pg_class parent = pg::class_of(target.relation);
   const std::string bare_name = choose_name(parent, scheme.label_of(period.low));
   const std::string name = concat(quoted_name(get_namespace_name, parent.relnamespace), '.',
                                   pg::quote_name(pg::from_server(bare_name)));
@@ -96,18 +85,6 @@ Oid create_and_attach(const TargetTable& target, const PartitionScheme& scheme, 
   run(concat("ALTER TABLE ", target.name, " ATTACH PARTITION ", name, " FOR VALUES FROM ('",
              scheme.text_of(period.low), "') TO ('", scheme.text_of(period.high), "')"));
   return pg::call([&] { return get_relname_relid(bare_name.c_str(), parent.relnamespace); });
-}
-
-// Autovacuum gives way only to a process that has waited for deadlock_timeout, and a worker's lock_timeout is
-// shorter than the server's.
-void with_autovacuum_giving_way(const std::function<void()>& work) {
-  pg::with_settings({}, [&] {
-    pg::call([] {
-      set_config_option("deadlock_timeout", "50ms", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                        false);
-    });
-    work();
-  });
 }
 
 // Runs `lock`, and says what was waited for if that times out.
@@ -151,7 +128,7 @@ void record(const std::string& stream, std::string_view action, const std::strin
 }  // namespace
 
 void check_may_make_partitions(const TargetTable& target) {
-  const FormData_pg_class parent = class_of(target.relation);
+  const FormData_pg_class parent = pg::class_of(target.relation);
   const Oid role = GetUserId();
   if (!pg::acts_for(parent.relowner) || !pg::can_become(parent.relowner)) {
     throw Error(sqlstate::insufficient_privilege,
@@ -180,7 +157,7 @@ bool lock_for_attaching(const TargetTable& target, bool waits) {
 bool make_partition(const std::string& stream, const TargetTable& target, const PartitionScheme& scheme,
                     const PartitionLayout& layout, Period period) {
   Oid partition = InvalidOid;
-  with_autovacuum_giving_way([&] {
+  pg::with_autovacuum_giving_way([&] {
     if (!OidIsValid(layout.default_partition())) {
       partition = create_and_attach(target, scheme, period);
       return;
