@@ -8,11 +8,13 @@ extern "C" {
 #include "access/tableam.h"
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 }
 
@@ -38,17 +40,29 @@ bool could_tell(Node* expression, void* context = nullptr) {
 #endif
 }
 
-bool is_plain_heap(Relation table) {
-  return table->rd_rel->relkind == RELKIND_RELATION && table->rd_tableam == GetHeapamTableAmRoutine() &&
-         table->trigdesc == nullptr && table->rd_rules == nullptr && !table->rd_rel->relrowsecurity;
+bool any_could_tell(List* expressions) {
+  return could_tell(reinterpret_cast<Node*>(expressions));
 }
 
-bool column_could_tell(Relation table, const TargetTable& target, const Shape& shape) {
+// Foreign keys and deferrable constraints have such triggers too.
+bool has_insert_trigger(Relation table) {
+  for (int i = 0; table->trigdesc != nullptr && i < table->trigdesc->numtriggers; ++i) {
+    if (TRIGGER_FOR_INSERT(table->trigdesc->triggers[i].tgtype)) return true;
+  }
+  return false;
+}
+
+bool has_generated_column(Relation table) {
+  for (int i = 0; i < table->rd_att->natts; ++i) {
+    if (TupleDescAttr(table->rd_att, i)->attgenerated != '\0') return true;
+  }
+  return false;
+}
+
+bool default_could_tell(Relation table, const TargetTable& target, const Shape& shape) {
   for (size_t i = 0; i < target.columns.size(); ++i) {
     const TargetTable::Column& column = target.columns[i];
-    if (column.dropped) continue;
-    if (column.generated) return true;
-    if (shape.all_have(i) || !column.has_default) continue;
+    if (column.dropped || shape.all_have(i) || !column.has_default) continue;
     // Without an expression, it is a domain that checks the NULL.
     Node* expression = build_column_default(table, static_cast<int>(i) + 1);
     if (expression == nullptr || could_tell(expression)) return true;
@@ -68,20 +82,28 @@ bool index_could_tell(Relation table) {
   const List* indexes = RelationGetIndexList(table);
   bool could = false;
   for (int i = 0; !could && i < list_length(indexes); ++i) {
-    Relation index = index_open(list_nth_oid(indexes, i), RowExclusiveLock);
-    could = could_tell(reinterpret_cast<Node*>(RelationGetIndexExpressions(index))) ||
-            could_tell(reinterpret_cast<Node*>(RelationGetIndexPredicate(index)));
-    index_close(index, RowExclusiveLock);
+    Relation index = index_open(list_nth_oid(indexes, i), AccessShareLock);
+    could = any_could_tell(RelationGetIndexExpressions(index)) ||
+            any_could_tell(RelationGetIndexPredicate(index));
+    index_close(index, AccessShareLock);
   }
   return could;
 }
 
 }  // namespace
 
-bool table_allows_bulk(const TargetTable& target, const Shape& shape) {
+bool storage_allows_bulk(Relation table) {
+  if (has_insert_trigger(table) || table->rd_rules != nullptr || table->rd_rel->relrowsecurity) return false;
+  if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+    return !any_could_tell(RelationGetPartitionKey(table)->partexprs);
+  return table->rd_rel->relkind == RELKIND_RELATION && table->rd_tableam == GetHeapamTableAmRoutine() &&
+         !has_generated_column(table) && !check_could_tell(table) && !index_could_tell(table);
+}
+
+bool target_allows_bulk(const TargetTable& target, const Shape& shape) {
   Relation table = relation_open(target.relation, RowExclusiveLock);
-  const bool allows = is_plain_heap(table) && !column_could_tell(table, target, shape) &&
-                      !check_could_tell(table) && !index_could_tell(table);
+  const bool allows =
+      !default_could_tell(table, target, shape) && !any_could_tell(RelationGetPartitionQual(table));
   relation_close(table, NoLock);
   return allows;
 }

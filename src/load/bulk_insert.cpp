@@ -1,7 +1,9 @@
 #include "load/bulk_insert.h"
 
+#include "base/fault.h"
 #include "load/bulk_guard.h"
 #include "load/bulk_receiver.h"
+#include "load/bulk_verdicts.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -56,14 +58,27 @@ void finish(QueryDesc* query, uint64 row_count) {
 bool try_bulk_insert(SPIPlanPtr insert, SPIPlanPtr select, const TargetTable& target, const Shape& shape,
                      RowFeed& feed, Rows rows) {
   feed.forget_progress();
-  CachedPlan* plan = pg::call(
-      [&] { return table_allows_bulk(target, shape) ? ordinary_plan(insert, target.relation) : nullptr; });
+  // A row's constraints are checked before the rows that wait in groups are indexed, so of two faults the
+  // later may be met first. Among messages that only changes which is suspected first, but the error of a
+  // single message is its verdict.
+  if (rows.front()->message == rows.back()->message) return false;
+  CachedPlan* plan = pg::call([&] {
+    const bool is_allowed = tree_allows_bulk(target.relation) && target_allows_bulk(target, shape);
+    return is_allowed ? ordinary_plan(insert, target.relation) : nullptr;
+  });
   if (plan == nullptr) return false;
   QueryDesc* query = pg::call([&] { return start(insert, *plan); });
   DestReceiver* receiver = pg::call([&] {
     return make_bulk_receiver(castNode(ModifyTableState, query->planstate), target, shape, feed, rows);
   });
-  feed.send(select, rows, receiver);
+  try {
+    feed.send(select, rows.first((rows.size() + bulk_stride - 1) / bulk_stride), receiver);
+  } catch (Error& error) {
+    // It would hold the stream up, though a row that still waited in a group may have been due to stop it. As
+    // a mere suspicion, it has the earlier rows written first, and is then raised by the INSERT.
+    if (is_missing_partition(error)) error.raised_in.clear();
+    throw;
+  }
   pg::call([&] {
     finish(query, rows.size());
     ReleaseCachedPlan(plan, nullptr);

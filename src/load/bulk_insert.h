@@ -13,7 +13,8 @@ namespace kafka_stream {
 constexpr size_t fewest_rows_in_bulk = 100;
 
 // Does the work of `insert`, the plain INSERT for rows of this shape, a page at a time. Returns false, having
-// written nothing, if anything could tell the difference. `select` gives each fed row's index.
+// written nothing, if anything could tell the difference. `select` gives each fed row's index. The rows
+// are in the order of their messages.
 bool try_bulk_insert(SPIPlanPtr insert, SPIPlanPtr select, const TargetTable& target, const Shape& shape,
                      RowFeed& feed, Rows rows);
 

@@ -1,14 +1,18 @@
 #include "load/bulk_receiver.h"
 
-#include <array>
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
 #include <new>
+#include <span>
 #include <type_traits>
+
+#include "load/bulk_groups.h"
+#include "load/bulk_verdicts.h"
 
 extern "C" {
 #include "access/htup_details.h"
-#include "access/tableam.h"
+#include "access/tupconvert.h"
+#include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_coerce.h"
@@ -18,12 +22,11 @@ extern "C" {
 namespace kafka_stream {
 namespace {
 
-constexpr int most_rows_in_group = 1000;
-constexpr size_t most_bytes_in_group = size_t{64} * 1024;
-
 enum class Source : uint8_t { Null, Default, Feed };
 
+// For a column whose value may not be just what the Row holds.
 struct ColumnPlan {
+  size_t column;
   Source source;
   ExprState* fit_to_modifier;  // As for varchar(10), or null.
 };
@@ -39,30 +42,52 @@ ExprState* plan_fitting(const TargetTable::Column& column) {
   return ExecInitExpr(reinterpret_cast<Expr*>(fitted), nullptr);
 }
 
+std::span<const ColumnPlan> plan_columns(const TargetTable& target, const Shape& shape) {
+  auto* plans = static_cast<ColumnPlan*>(palloc(sizeof(ColumnPlan) * target.columns.size()));
+  size_t count = 0;
+  for (size_t i = 0; i < target.columns.size(); ++i) {
+    const TargetTable::Column& column = target.columns[i];
+    if (!shape.any_has(i)) {
+      plans[count++] = {i, column.has_default && !column.dropped ? Source::Default : Source::Null, nullptr};
+    } else if (column.typmod >= 0 || (column.has_default && !shape.all_have(i))) {
+      plans[count++] = {i, Source::Feed, plan_fitting(column)};
+    }
+  }
+  return {plans, count};
+}
+
+// The table's own descriptor is reference-counted, so a slot that held it would have to be dropped.
+TupleDesc columns_of(const ResultRelInfo* table) {
+  return CreateTupleDescCopyConstr(table->ri_RelationDesc->rd_att);
+}
+
+// Null if the partition's columns lie as the target's do.
+const TupleConversionMap* map_to(ResultRelInfo* partition, [[maybe_unused]] EState* state) {
+#if PG_VERSION_NUM >= 160000
+  return ExecGetRootToChildMap(partition, state);
+#else
+  return partition->ri_RootToPartitionMap;
+#endif
+}
+
 class BulkReceiver : public DestReceiver {
  public:
   BulkReceiver(ModifyTableState* insert, const TargetTable& target, const Shape& shape, RowFeed& feed,
                Rows rows)
       : DestReceiver{receive, start, finish, destroy, DestNone},
+        insert_(insert),
         state_(insert->ps.state),
-        result_(insert->resultRelInfo),
-        table_(result_->ri_RelationDesc),
-        // The table's own is reference-counted, which is slow for so many slots.
-        descriptor_(CreateTupleDescCopyConstr(table_->rd_att)),
-        columns_(static_cast<ColumnPlan*>(palloc(sizeof(ColumnPlan) * descriptor_->natts))),
+        target_(insert->resultRelInfo),
+        slot_(MakeSingleTupleTableSlot(columns_of(target_), &TTSOpsVirtual)),
+        columns_(plan_columns(target, shape)),
         feed_(feed),
-        rows_(rows) {
-    if (static_cast<size_t>(descriptor_->natts) != target.columns.size())
+        rows_(rows),
+        groups_(state_, feed) {
+    if (static_cast<size_t>(slot_->tts_tupleDescriptor->natts) != target.columns.size())
       elog(ERROR, "the target's columns changed within a batch");
-    for (size_t i = 0; i < target.columns.size(); ++i) {
-      const TargetTable::Column& column = target.columns[i];
-      if (shape.any_has(i)) {
-        columns_[i] = {Source::Feed, plan_fitting(column)};
-      } else {
-        columns_[i] = {column.has_default && !column.dropped ? Source::Default : Source::Null, nullptr};
-      }
-    }
-    if (result_->ri_IndexRelationDescs == nullptr) ExecOpenIndices(result_, false);
+    if (insert->mt_partition_tuple_routing != nullptr) return;
+    if (target_->ri_IndexRelationDescs == nullptr) ExecOpenIndices(target_, false);
+    only_group_ = groups_.open(target_, slot_->tts_tupleDescriptor);
   }
 
  private:
@@ -72,9 +97,10 @@ class BulkReceiver : public DestReceiver {
   static bool receive(TupleTableSlot* selected, DestReceiver* self) {
     auto& receiver = *static_cast<BulkReceiver*>(self);
     bool is_null = false;
-    const uint32 index = DatumGetUInt32(slot_getattr(selected, 1, &is_null));
+    const Rows rest =
+        receiver.rows_.subspan(DatumGetUInt32(slot_getattr(selected, 1, &is_null)) * bulk_stride);
     MemoryContext caller_context = MemoryContextSwitchTo(receiver.state_->es_query_cxt);
-    receiver.add(*receiver.rows_[index]);
+    for (const Row* row : rest.first(std::min(rest.size(), bulk_stride))) receiver.add(*row);
     MemoryContextSwitchTo(caller_context);
     return true;
   }
@@ -82,88 +108,72 @@ class BulkReceiver : public DestReceiver {
   static void finish(DestReceiver* self) {
     auto& receiver = *static_cast<BulkReceiver*>(self);
     MemoryContext caller_context = MemoryContextSwitchTo(receiver.state_->es_query_cxt);
-    receiver.store(0, receiver.count_);
+    receiver.groups_.store_all();
     MemoryContextSwitchTo(caller_context);
   }
 
   void add(const Row& row) {
-    TupleTableSlot*& slot = slots_[count_];
-    if (slot == nullptr) slot = MakeSingleTupleTableSlot(descriptor_, table_slot_callbacks(table_));
+    CHECK_FOR_INTERRUPTS();
+    feed_.note_progress(&row);
     ResetPerTupleExprContext(state_);
-    fill(slot, row);
-    if (descriptor_->constr != nullptr) ExecConstraints(result_, slot, state_);
-    if (table_->rd_rel->relispartition) ExecPartitionCheck(result_, slot, state_, true);
-    const HeapTupleData* tuple = ExecFetchSlotHeapTuple(slot, true, nullptr);
-    grouped_[count_++] = &row;
-    bytes_ += tuple->t_len;
-    // A row that may prove too large for a page goes alone, so that the error is known to be its own.
-    const bool goes_alone = tuple->t_len > MaxHeapTupleSize || HeapTupleHasExternal(tuple);
-    if (!goes_alone && count_ < most_rows_in_group && bytes_ < most_bytes_in_group) return;
-    const int together = goes_alone ? count_ - 1 : count_;
-    store(0, together);
-    store(together, count_);
-    count_ = 0;
-    bytes_ = 0;
+    fill(row);
+    TupleTableSlot* slot = slot_;
+    BulkGroup& group = only_group_ != nullptr ? *only_group_ : route(slot);
+    Relation table = group.destination->ri_RelationDesc;
+    slot->tts_tableOid = RelationGetRelid(table);
+    if (table->rd_att->constr != nullptr) ExecConstraints(group.destination, slot, state_);
+    if (only_group_ != nullptr && table->rd_rel->relispartition)
+      ExecPartitionCheck(target_, slot, state_, true);
+    groups_.add(group, heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull), row);
   }
 
-  void fill(TupleTableSlot* slot, const Row& row) {
+  void fill(const Row& row) {
+    ExecClearTuple(slot_);
+    std::copy_n(row.values, slot_->tts_tupleDescriptor->natts, slot_->tts_values);
+    std::copy_n(row.nulls, slot_->tts_tupleDescriptor->natts, slot_->tts_isnull);
     ExprContext* evaluation = GetPerTupleExprContext(state_);
     MemoryContextSwitchTo(evaluation->ecxt_per_tuple_memory);
-    for (int i = 0; i < descriptor_->natts; ++i) {
-      const ColumnPlan& column = columns_[i];
+    for (const ColumnPlan& plan : columns_) {
       NullableDatum datum{0, true};
-      if (column.source == Source::Feed) datum = feed_.value_of(row, i);
-      if (column.source == Source::Default) datum = feed_.default_of(i);
-      if (column.fit_to_modifier != nullptr) {
+      if (plan.source == Source::Feed) datum = feed_.value_of(row, plan.column);
+      if (plan.source == Source::Default) datum = feed_.default_of(plan.column);
+      if (plan.fit_to_modifier != nullptr) {
         evaluation->caseValue_datum = datum.value;
         evaluation->caseValue_isNull = datum.isnull;
-        datum.value = ExecEvalExpr(column.fit_to_modifier, evaluation, &datum.isnull);
+        datum.value = ExecEvalExpr(plan.fit_to_modifier, evaluation, &datum.isnull);
       }
-      slot->tts_values[i] = datum.value;
-      slot->tts_isnull[i] = datum.isnull;
+      slot_->tts_values[plan.column] = datum.value;
+      slot_->tts_isnull[plan.column] = datum.isnull;
     }
     MemoryContextSwitchTo(state_->es_query_cxt);
-    ExecStoreVirtualTuple(slot);
-    slot->tts_tableOid = RelationGetRelid(table_);
+    ExecStoreVirtualTuple(slot_);
   }
 
-  void store(int first, int end) {
-    if (first == end) return;
-    feed_.note_progress(end - first == 1 ? grouped_[first] : nullptr);
-    MemoryContextSwitchTo(GetPerTupleMemoryContext(state_));
-    table_multi_insert(table_, &slots_[first], end - first, state_->es_output_cid, 0, nullptr);
-    MemoryContextSwitchTo(state_->es_query_cxt);
-    for (int i = first; i < end; ++i) {
-      if (result_->ri_NumIndices > 0) add_to_indexes(slots_[i], grouped_[i]);
-      ExecClearTuple(slots_[i]);
+  // Leaves `slot` with the partition's columns.
+  BulkGroup& route(TupleTableSlot*& slot) {
+    ResultRelInfo* partition =
+        ExecFindPartition(insert_, target_, insert_->mt_partition_tuple_routing, slot, state_);
+    const TupleConversionMap* map = map_to(partition, state_);
+    if (map != nullptr) slot = execute_attr_map_slot(map->attrMap, slot, partition->ri_PartitionTupleSlot);
+    // The field is for COPY's groups, and an INSERT leaves it alone.
+    auto*& group = partition->ri_CopyMultiInsertBuffer;
+    if (group == nullptr) {
+      require_bulk_still_allowed(partition->ri_RelationDesc);
+      group = reinterpret_cast<CopyMultiInsertBuffer*>(
+          groups_.open(partition, map == nullptr ? slot_->tts_tupleDescriptor : columns_of(partition)));
     }
-    feed_.forget_progress();
+    return *reinterpret_cast<BulkGroup*>(group);
   }
 
-  void add_to_indexes(TupleTableSlot* slot, const Row* row) {
-    CHECK_FOR_INTERRUPTS();
-    ResetPerTupleExprContext(state_);
-    feed_.note_progress(row);
-    // Only a deferrable constraint would ask for a recheck, and that has a trigger.
-#if PG_VERSION_NUM >= 160000
-    ExecInsertIndexTuples(result_, slot, state_, false, false, nullptr, nullptr, false);
-#else
-    ExecInsertIndexTuples(result_, slot, state_, false, false, nullptr, nullptr);
-#endif
-  }
-
+  ModifyTableState* insert_;
   EState* state_;
-  ResultRelInfo* result_;
-  Relation table_;
-  TupleDesc descriptor_;
-  ColumnPlan* columns_;
+  ResultRelInfo* target_;
+  TupleTableSlot* slot_;
+  std::span<const ColumnPlan> columns_;
   RowFeed& feed_;
   Rows rows_;
-  // They hold no pins, so freeing the INSERT's memory is all that they need.
-  std::array<TupleTableSlot*, most_rows_in_group> slots_{};
-  std::array<const Row*, most_rows_in_group> grouped_{};
-  int count_ = 0;
-  size_t bytes_ = 0;
+  BulkGroups groups_;
+  BulkGroup* only_group_ = nullptr;  // Null if the target is partitioned.
 };
 
 static_assert(std::is_trivially_destructible_v<BulkReceiver>);

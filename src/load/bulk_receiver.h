@@ -11,7 +11,10 @@ extern "C" {
 
 namespace kafka_stream {
 
-// Returns a receiver for a SELECT of the indexes of `rows` from the feed, which stores those rows in groups.
+// How many rows one selected row stands for.
+constexpr size_t bulk_stride = 1000;
+
+// Returns a receiver for a SELECT of the numbers of the strides in `rows`, which stores those rows in groups.
 // `insert` is the INSERT that it stands in for, started but not run, and it lasts as long as that does. This
 // is plain server code, as is all that it does.
 DestReceiver* make_bulk_receiver(ModifyTableState* insert, const TargetTable& target, const Shape& shape,

@@ -36,6 +36,37 @@ def table(columns, then=""):
     return f"CREATE TABLE {{t}} ({columns}); {then}"
 
 
+def partitioned(columns, then="", rest="DEFAULT"):
+    """The partitions `low` and `rest` get rows by turns."""
+    return f"""
+        CREATE TABLE {{t}} ({columns}) PARTITION BY LIST (n);
+        CREATE TABLE low PARTITION OF {{t}} FOR VALUES IN (0, 2, 4, 6, 8);
+        CREATE TABLE rest PARTITION OF {{t}} {rest}; {then}"""
+
+
+def trigger(event, relation):
+    return f"""
+        CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN NEW.note := 'changed'; RETURN NEW; END $$;
+        CREATE TRIGGER mark BEFORE {event} ON {relation} EXECUTE FUNCTION mark()"""
+
+
+ROW_TRIGGER = "rest FOR EACH ROW"
+SAME = "CREATE FUNCTION same(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1; END';"
+PARENT = "CREATE TABLE parent (n int PRIMARY KEY); INSERT INTO parent SELECT generate_series(0, 9);"
+# Each level has its columns in another order.
+NESTED = """
+    CREATE TABLE {t} (gone int, id int PRIMARY KEY, n int NOT NULL CHECK (n >= 0), note text) PARTITION BY RANGE (id);
+    ALTER TABLE {t} DROP gone;
+    CREATE TABLE early PARTITION OF {t} FOR VALUES FROM (0) TO (200);
+    CREATE TABLE late (note text, n int NOT NULL, id int NOT NULL, CONSTRAINT items_n_check CHECK (n >= 0))
+        PARTITION BY HASH (id);
+    CREATE TABLE one PARTITION OF late FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+    CREATE TABLE rest (n int NOT NULL, id int NOT NULL, note text, CONSTRAINT items_n_check CHECK (n >= 0));
+    ALTER TABLE rest ALTER note SET STORAGE EXTERNAL;
+    ALTER TABLE late ATTACH PARTITION rest FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+    ALTER TABLE {t} ATTACH PARTITION late DEFAULT;"""
+
 KINDS = {
     "plain": Kind(table(COLUMNS), True, (1050,)),
     "constraints": Kind(table(CHECKED), True, (300, 450, 600, 750)),
@@ -61,39 +92,69 @@ KINDS = {
     "upsert": Kind(table(CHECKED), True, (300, 450), {"mode": "upsert"}),
     "ignore": Kind(table(CHECKED), True, (300, 450), {"mode": "ignore"}),
     "then": Kind(table("id int"), False, (), {"options": {"then": ["SELECT count(*) FROM batch"]}}),
-    "trigger": Kind(
-        table(
-            "id int, n int",
-            """CREATE FUNCTION twice() RETURNS trigger LANGUAGE plpgsql
-            AS $$ BEGIN NEW.n := NEW.n * 2; RETURN NEW; END $$;
-            CREATE TRIGGER twice BEFORE INSERT ON {t} FOR EACH ROW EXECUTE FUNCTION twice()""",
-        ),
-        False,
-    ),
-    "foreign_key": Kind(
-        "CREATE TABLE parent (n int PRIMARY KEY); INSERT INTO parent SELECT generate_series(-1, 9);"
-        + table("id int, n int REFERENCES parent"),
-        False,
-    ),
+    "trigger": Kind(table("id int, note text", trigger("INSERT", "{t} FOR EACH ROW")), False),
+    "update_trigger": Kind(table("id int, note text", trigger("UPDATE", "{t} FOR EACH ROW")), True),
+    "foreign_key": Kind(PARENT + table("id int, n int REFERENCES parent"), False, (450,)),
+    "referred_to": Kind(table("id int UNIQUE", "CREATE TABLE child (id int REFERENCES {t} (id))"), True, (600, 750)),
     "deferrable": Kind(table("id int UNIQUE DEFERRABLE"), False, (600, 750)),
     "rule": Kind(table("id int", "CREATE RULE r AS ON INSERT TO {t} DO ALSO NOTIFY loaded"), False),
     "row_security": Kind(table("id int", "ALTER TABLE {t} ENABLE ROW LEVEL SECURITY"), False),
     "view": Kind("CREATE TABLE base (id int UNIQUE); CREATE VIEW {t} AS TABLE base", False, (600, 750)),
-    "partitioned": Kind(
-        "CREATE TABLE {t} (id int UNIQUE) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF {t} DEFAULT",
-        False,
-        (600, 750),
-    ),
     "generated": Kind(table("id int, n int, share int GENERATED ALWAYS AS (12 / (n + 1)) STORED"), False, (450,)),
     "absent_domain": Kind("CREATE DOMAIN size AS int CHECK (VALUE >= 0);" + table("id int, other size"), False),
     "volatile_default": Kind(table("id int, other bool DEFAULT random() < 2"), False),
     "default_that_looks": Kind(PEEK + table("id int, other bool DEFAULT seen(0)"), False),
     "check_that_looks": Kind(PEEK + table("id int CHECK (id = 0 OR peek(id))"), False),
     "index_of_a_users_function": Kind(
-        "CREATE FUNCTION same(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1; END';"
-        + table("id int", "CREATE UNIQUE INDEX ON {t} (same(id))"),
+        SAME + table("id int", "CREATE UNIQUE INDEX ON {t} (same(id))"), False, (600, 750)
+    ),
+    "bounds_of_a_users_function": Kind(
+        SAME + "CREATE TABLE whole (id int) PARTITION BY LIST (same(id));"
+        "CREATE TABLE {t} PARTITION OF whole DEFAULT; CREATE TABLE other PARTITION OF whole FOR VALUES IN (7)",
         False,
-        (600, 750),
+        (7,),
+    ),
+    "partitioned": Kind(partitioned(COLUMNS + ", UNIQUE (id, n)"), True, (1050,)),
+    "partitioned_sequence": Kind(partitioned("id int, n int, a serial"), True),
+    "nested": Kind(NESTED, True, (300, 450, 600, 750)),
+    "nested_upsert": Kind(NESTED, True, (300, 450), {"mode": "upsert"}),
+    "partitioned_partition": Kind(
+        """CREATE TABLE whole (id int, n int) PARTITION BY RANGE (id);
+        CREATE TABLE {t} PARTITION OF whole FOR VALUES FROM (0) TO (9999) PARTITION BY LIST (n);
+        CREATE TABLE rest PARTITION OF {t} DEFAULT""",
+        True,
+        (1200,),
+    ),
+    "partitions_own_rules": Kind(
+        partitioned(
+            "id int, n int, note text, other int DEFAULT 1",
+            """ALTER TABLE rest ALTER n SET NOT NULL, ADD CHECK (n > 0), ALTER other SET DEFAULT 2;
+            ALTER TABLE low ALTER note SET STORAGE PLAIN; CREATE UNIQUE INDEX ON low (abs(id / 2))""",
+        ),
+        True,
+        (300, 450, 600, 750, 900),
+    ),
+    "partitions_trigger": Kind(partitioned("id int, n int, note text", trigger("INSERT", ROW_TRIGGER)), False),
+    "nested_trigger": Kind(NESTED + trigger("INSERT", ROW_TRIGGER), False, (300, 450, 600, 750)),
+    "partitions_foreign_key": Kind(
+        PARENT + partitioned("id int, n int", "ALTER TABLE rest ADD FOREIGN KEY (n) REFERENCES parent"), False, (450,)
+    ),
+    "partitions_check": Kind(
+        SAME + partitioned("id int, n int", "ALTER TABLE rest ADD CHECK (same(n) > 0)"), False, (450,)
+    ),
+    "partitions_index": Kind(SAME + partitioned("id int, n int", "CREATE INDEX ON rest (same(id))"), False),
+    "foreign_partition": Kind(
+        partitioned(
+            "id int, n int",
+            "CREATE FOREIGN TABLE far PARTITION OF {t} FOR VALUES IN (99) SERVER files OPTIONS (filename '/dev/null')",
+        ),
+        False,
+        (),
+        {"mode": "ignore", "options": {"key": ["id"]}},
+    ),
+    "key_of_a_users_function": Kind(
+        SAME + "CREATE TABLE {t} (id int) PARTITION BY LIST (same(id)); CREATE TABLE rest PARTITION OF {t} DEFAULT",
+        False,
     ),
 }
 
@@ -105,9 +166,9 @@ def message(number):
 
 def watch_bulk_writes(db):
     """Returns a function that gives the schemas whose tables have been written a page at a time since."""
-    db.execute("CREATE EXTENSION pg_walinspect")
+    db.execute("CREATE EXTENSION IF NOT EXISTS pg_walinspect")
     # The slot keeps the log from being recycled.
-    db.execute("SELECT pg_create_physical_replication_slot('write_paths', true, true)")
+    db.execute("SELECT pg_create_physical_replication_slot('paths_' || txid_current(), true, true)")
     start = db.value("SELECT pg_current_wal_flush_lsn()")
 
     def schemas():
@@ -125,6 +186,7 @@ def watch_bulk_writes(db):
 def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
     topic.produce(map(message, range(COUNT)))
     written_in_bulk = watch_bulk_writes(db)
+    db.execute("CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw")
     streams = {}
     for name, kind in KINDS.items():
         for size, options in ("large", {}), ("small", SMALL_BATCHES):
@@ -142,13 +204,14 @@ def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
             (letter.message_offset, letter.sqlstate, letter.column_name, letter.error.replace(schema, ""))
             for letter in streams[schema].dead_letters()
         ]
-        return letters, db.rows(f"TABLE {schema}.items ORDER BY id, items::text")
+        place = "NULL" if schema.startswith("view") else "(SELECT relname FROM pg_class WHERE oid = items.tableoid)"
+        return letters, db.rows(f"SELECT {place} AS place, * FROM {schema}.items ORDER BY id, items::text")
 
     for name, kind in KINDS.items():
         letters, rows = outcome(f"{name}_large")
         assert (letters, rows) == outcome(f"{name}_small"), name
         assert tuple(letter[0] for letter in letters) == kind.rejected, name
-        repeats = 2 if name in ("upsert", "ignore") else 0
+        repeats = 2 if "mode" in (kind.arguments or {}) else 0
         assert len(rows) == COUNT - len(letters) - repeats, name
     assert written_in_bulk() == {f"{name}_large" for name, kind in KINDS.items() if kind.in_bulk}
 
@@ -170,6 +233,55 @@ def test_a_failure_is_traced_to_its_row_without_a_search(db, topic, new_stream, 
     assert [letter.message_offset for letter in stream.dead_letters()] == [199]
     # Each row is tried once with the bad one and once apart from it. Halving would try some more often.
     assert db.value("SELECT last_value FROM items_attempt_seq") <= 400
+
+
+@pytest.mark.parametrize("ddl", [table("id int UNIQUE, n int CHECK (n >= 0)"), NESTED], ids=["plain", "partitioned"])
+def test_a_repeated_key_that_waits_in_a_group_is_not_hidden_by_a_later_fault(db, topic, new_stream, ddl):
+    db.execute(ddl.format(t="items"))
+    rows = [{"id": number, "n": 1} for number in range(300)]
+    rows[150]["id"] = 0
+    rows[250]["n"] = -1
+    # First as the rows of one message, and then as a message each.
+    topic.produce([rows, *rows])
+    stream = new_stream(None, topic)
+    stream.wait()
+    letters = [(letter.message_offset, letter.sqlstate) for letter in stream.dead_letters()]
+    assert letters == [(0, "23505"), (151, "23505"), (251, "23514")]
+    assert db.value("SELECT count(*) FROM items") == 298
+
+
+@pytest.mark.parametrize(
+    ("repeats", "state", "error"), [(False, "retrying", "no partition"), (True, "failed", "duplicate")]
+)
+def test_a_missing_partition_holds_the_stream_up_unless_an_earlier_row_stops_it(
+    db, topic, new_stream, repeats, state, error
+):
+    db.execute(partitioned("id int, n int, UNIQUE (id, n)", rest="FOR VALUES IN (1)").format(t="items"))
+    rows = [{"id": number, "n": number % 2} for number in range(300)]
+    if repeats:
+        rows[150] = rows[0]
+    rows[250]["n"] = 3
+    topic.produce(rows)
+    stream = new_stream(None, topic, options={"on_error": "stop"})
+    assert error in stream.reaches(state).last_error
+    assert stream.dead_letters() == []
+
+
+def test_the_path_follows_changes_to_a_partition(db, topic, new_stream):
+    db.execute(NESTED.format(t="items"))
+    stream = new_stream(None, topic, options={"batch_rows": 500, "batch_timeout": "10 s"})
+
+    def load(first):
+        """Returns whether the rows went in bulk, and whether a trigger changed any."""
+        written_in_bulk = watch_bulk_writes(db)
+        stream.load([{"id": number, "n": 1} for number in range(first, first + 500)])
+        return bool(written_in_bulk()), db.value("SELECT count(note) > 0 FROM items WHERE id >= %s", first)
+
+    assert load(1000) == (True, False)
+    db.execute(trigger("INSERT", ROW_TRIGGER))
+    assert load(2000) == (False, True)
+    db.execute("DROP TRIGGER mark ON rest")
+    assert load(3000) == (True, False)
 
 
 def test_column_privileges_are_checked_in_every_batch(server, db, topic, new_stream):

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "pg/server.h"
+
+#include <array>
+#include <cstddef>
+
+#include "load/row_feed.h"
+
+namespace kafka_stream {
+
+// Tuples that wait to be stored in one table or partition.
+struct BulkGroup {
+  struct Member {
+    HeapTuple tuple;
+    const Row* row;
+  };
+
+  ResultRelInfo* destination;
+  TupleDesc columns;
+  BulkGroup* next;
+  Member* members;
+  int capacity;
+  int count;
+  size_t bytes;
+};
+
+// Stores and indexes tuples a group at a time, each table's in the order that they came. This is plain server
+// code, which runs in the statement's memory context and needs no more clearing up than that gets.
+class BulkGroups {
+ public:
+  BulkGroups(EState* state, RowFeed& feed) : state_(state), feed_(feed) {}
+
+  // `columns` is not reference-counted. It is quicker if groups share it.
+  BulkGroup* open(ResultRelInfo* destination, TupleDesc columns);
+  // The tuple has passed its constraints. It is freed once it is stored.
+  void add(BulkGroup& group, HeapTuple tuple, const Row& row);
+  void store_all();
+
+ private:
+  static constexpr int most_rows_in_group = 1000;
+
+  void store(BulkGroup& group);
+  void add_to_indexes(ResultRelInfo* destination, TupleTableSlot* slot, const Row* row);
+
+  EState* state_;
+  RowFeed& feed_;
+  BulkGroup* groups_ = nullptr;
+  size_t bytes_ = 0;
+  std::array<TupleTableSlot*, most_rows_in_group> slots_{};
+};
+
+}  // namespace kafka_stream
