@@ -3,6 +3,7 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "access/tableam.h"
+#include "access/tupconvert.h"
 #include "executor/executor.h"
 #include "utils/rel.h"
 }
@@ -11,16 +12,41 @@ namespace kafka_stream {
 namespace {
 
 constexpr int first_capacity = 16;
+constexpr size_t cache_line = 64;
+constexpr size_t lines_in_narrow_tuple = 3;
 constexpr size_t most_bytes_in_group = size_t{64} * 1024;
 // Enough for rows that are scattered over a thousand partitions to fill much of a page in each.
 constexpr size_t most_bytes_waiting = size_t{4} * 1024 * 1024;
 
+// The table's own descriptor is reference-counted, so a slot that held it would have to be dropped.
+TupleDesc columns_of(const ResultRelInfo* table) {
+  return CreateTupleDescCopyConstr(table->ri_RelationDesc->rd_att);
+}
+
+AttrMap* map_to(ResultRelInfo* destination, [[maybe_unused]] EState* state) {
+  if (destination->ri_RootResultRelInfo == nullptr) return nullptr;
+#if PG_VERSION_NUM >= 160000
+  const TupleConversionMap* map = ExecGetRootToChildMap(destination, state);
+#else
+  const TupleConversionMap* map = destination->ri_RootToPartitionMap;
+#endif
+  return map == nullptr ? nullptr : map->attrMap;
+}
+
 }  // namespace
 
-BulkGroup* BulkGroups::open(ResultRelInfo* destination, TupleDesc columns) {
-  auto* group = static_cast<BulkGroup*>(palloc(sizeof(BulkGroup)));
-  auto* members = static_cast<BulkGroup::Member*>(palloc(sizeof(BulkGroup::Member) * first_capacity));
-  *group = {destination, columns, groups_, members, first_capacity, 0, 0};
+BulkGroups::BulkGroups(const ModifyTableState& insert, RowFeed& feed)
+    : state_(insert.ps.state), feed_(feed), target_columns_(columns_of(insert.resultRelInfo)) {}
+
+BulkGroup* BulkGroups::open(ResultRelInfo* destination) {
+  auto* group = static_cast<BulkGroup*>(palloc0(sizeof(BulkGroup)));
+  group->destination = destination;
+  group->map = map_to(destination, state_);
+  group->columns = group->map == nullptr ? target_columns_ : columns_of(destination);
+  group->has_constraints = destination->ri_RelationDesc->rd_att->constr != nullptr;
+  group->next = groups_;
+  group->members = static_cast<BulkGroup::Member*>(palloc(sizeof(BulkGroup::Member) * first_capacity));
+  group->capacity = first_capacity;
   return groups_ = group;
 }
 
@@ -46,6 +72,11 @@ void BulkGroups::store_all() {
 
 void BulkGroups::store(BulkGroup& group) {
   if (group.count == 0) return;
+  // Scattered rows have left the processor's cache by now.
+  for (int i = 0; i < group.count; ++i) {
+    const char* start = reinterpret_cast<const char*>(group.members[i].tuple);
+    for (size_t line = 0; line < lines_in_narrow_tuple; ++line) __builtin_prefetch(start + line * cache_line);
+  }
   for (int i = 0; i < group.count; ++i) {
     TupleTableSlot*& slot = slots_[i];
     if (slot == nullptr) slot = MakeSingleTupleTableSlot(nullptr, &TTSOpsHeapTuple);

@@ -18,6 +18,8 @@ struct BulkGroup {
 
   ResultRelInfo* destination;
   TupleDesc columns;
+  AttrMap* map;  // From the target's columns, or null if these lie as those do.
+  bool has_constraints;
   BulkGroup* next;
   Member* members;
   int capacity;
@@ -29,10 +31,12 @@ struct BulkGroup {
 // code, which runs in the statement's memory context and needs no more clearing up than that gets.
 class BulkGroups {
  public:
-  BulkGroups(EState* state, RowFeed& feed) : state_(state), feed_(feed) {}
+  BulkGroups(const ModifyTableState& insert, RowFeed& feed);
 
-  // `columns` is not reference-counted. It is quicker if groups share it.
-  BulkGroup* open(ResultRelInfo* destination, TupleDesc columns);
+  TupleDesc target_columns() const { return target_columns_; }
+
+  // `destination` is the INSERT's target, or a partition that it has routed a row to.
+  BulkGroup* open(ResultRelInfo* destination);
   // The tuple has passed its constraints. It is freed once it is stored.
   void add(BulkGroup& group, HeapTuple tuple, const Row& row);
   void store_all();
@@ -45,6 +49,7 @@ class BulkGroups {
 
   EState* state_;
   RowFeed& feed_;
+  TupleDesc target_columns_;
   BulkGroup* groups_ = nullptr;
   size_t bytes_ = 0;
   std::array<TupleTableSlot*, most_rows_in_group> slots_{};

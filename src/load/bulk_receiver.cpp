@@ -7,12 +7,11 @@
 #include <type_traits>
 
 #include "load/bulk_groups.h"
-#include "load/bulk_verdicts.h"
+#include "load/bulk_router.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "access/tupconvert.h"
-#include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_coerce.h"
@@ -56,38 +55,23 @@ std::span<const ColumnPlan> plan_columns(const TargetTable& target, const Shape&
   return {plans, count};
 }
 
-// The table's own descriptor is reference-counted, so a slot that held it would have to be dropped.
-TupleDesc columns_of(const ResultRelInfo* table) {
-  return CreateTupleDescCopyConstr(table->ri_RelationDesc->rd_att);
-}
-
-// Null if the partition's columns lie as the target's do.
-const TupleConversionMap* map_to(ResultRelInfo* partition, [[maybe_unused]] EState* state) {
-#if PG_VERSION_NUM >= 160000
-  return ExecGetRootToChildMap(partition, state);
-#else
-  return partition->ri_RootToPartitionMap;
-#endif
-}
-
 class BulkReceiver : public DestReceiver {
  public:
   BulkReceiver(ModifyTableState* insert, const TargetTable& target, const Shape& shape, RowFeed& feed,
                Rows rows)
       : DestReceiver{receive, start, finish, destroy, DestNone},
-        insert_(insert),
         state_(insert->ps.state),
         target_(insert->resultRelInfo),
-        slot_(MakeSingleTupleTableSlot(columns_of(target_), &TTSOpsVirtual)),
+        has_bounds_(insert->mt_partition_tuple_routing == nullptr &&
+                    target_->ri_RelationDesc->rd_rel->relispartition),
         columns_(plan_columns(target, shape)),
         feed_(feed),
         rows_(rows),
-        groups_(state_, feed) {
+        groups_(*insert, feed),
+        router_(insert, groups_),
+        slot_(MakeSingleTupleTableSlot(groups_.target_columns(), &TTSOpsVirtual)) {
     if (static_cast<size_t>(slot_->tts_tupleDescriptor->natts) != target.columns.size())
       elog(ERROR, "the target's columns changed within a batch");
-    if (insert->mt_partition_tuple_routing != nullptr) return;
-    if (target_->ri_IndexRelationDescs == nullptr) ExecOpenIndices(target_, false);
-    only_group_ = groups_.open(target_, slot_->tts_tupleDescriptor);
   }
 
  private:
@@ -117,13 +101,16 @@ class BulkReceiver : public DestReceiver {
     feed_.note_progress(&row);
     ResetPerTupleExprContext(state_);
     fill(row);
-    TupleTableSlot* slot = slot_;
-    BulkGroup& group = only_group_ != nullptr ? *only_group_ : route(slot);
-    Relation table = group.destination->ri_RelationDesc;
-    slot->tts_tableOid = RelationGetRelid(table);
-    if (table->rd_att->constr != nullptr) ExecConstraints(group.destination, slot, state_);
-    if (only_group_ != nullptr && table->rd_rel->relispartition)
-      ExecPartitionCheck(target_, slot, state_, true);
+    BulkGroup& group = router_.group_for(slot_);
+    TupleTableSlot* slot =
+        group.map == nullptr
+            ? slot_
+            : execute_attr_map_slot(group.map, slot_, group.destination->ri_PartitionTupleSlot);
+    if (group.has_constraints) {
+      slot->tts_tableOid = RelationGetRelid(group.destination->ri_RelationDesc);
+      ExecConstraints(group.destination, slot, state_);
+    }
+    if (has_bounds_) ExecPartitionCheck(target_, slot, state_, true);
     groups_.add(group, heap_form_tuple(slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull), row);
   }
 
@@ -149,31 +136,15 @@ class BulkReceiver : public DestReceiver {
     ExecStoreVirtualTuple(slot_);
   }
 
-  // Leaves `slot` with the partition's columns.
-  BulkGroup& route(TupleTableSlot*& slot) {
-    ResultRelInfo* partition =
-        ExecFindPartition(insert_, target_, insert_->mt_partition_tuple_routing, slot, state_);
-    const TupleConversionMap* map = map_to(partition, state_);
-    if (map != nullptr) slot = execute_attr_map_slot(map->attrMap, slot, partition->ri_PartitionTupleSlot);
-    // The field is for COPY's groups, and an INSERT leaves it alone.
-    auto*& group = partition->ri_CopyMultiInsertBuffer;
-    if (group == nullptr) {
-      require_bulk_still_allowed(partition->ri_RelationDesc);
-      group = reinterpret_cast<CopyMultiInsertBuffer*>(
-          groups_.open(partition, map == nullptr ? slot_->tts_tupleDescriptor : columns_of(partition)));
-    }
-    return *reinterpret_cast<BulkGroup*>(group);
-  }
-
-  ModifyTableState* insert_;
   EState* state_;
   ResultRelInfo* target_;
-  TupleTableSlot* slot_;
+  bool has_bounds_;  // Which routing would otherwise check.
   std::span<const ColumnPlan> columns_;
   RowFeed& feed_;
   Rows rows_;
   BulkGroups groups_;
-  BulkGroup* only_group_ = nullptr;  // Null if the target is partitioned.
+  BulkRouter router_;
+  TupleTableSlot* slot_;
 };
 
 static_assert(std::is_trivially_destructible_v<BulkReceiver>);

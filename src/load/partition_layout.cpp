@@ -1,7 +1,6 @@
 #include "load/partition_layout.h"
 
-#include <algorithm>
-
+#include "load/partition_search.h"
 #include "pg/guard.h"
 
 extern "C" {
@@ -30,6 +29,11 @@ PartitionLayout::PartitionLayout(Oid table, const PartitionScheme& scheme) {
       partitions_.push_back(partition_at(bounds->indexes[i]));
     }
   }
+  if (!bounds_.empty()) {
+    size_t gap = bounds_.size() - 1;
+    while (gap > 0 && OidIsValid(partitions_[gap])) --gap;
+    newest_run_ = {bounds_[gap], bounds_.back()};
+  }
   partitions_.push_back(InvalidOid);
   pg::call([&] { relation_close(relation, NoLock); });
 }
@@ -39,7 +43,7 @@ Period PartitionLayout::period_of(size_t slot) const {
 }
 
 void PartitionLayout::look_up(PartitionTime time) {
-  last_slot_ = std::upper_bound(bounds_.begin(), bounds_.end(), time) - bounds_.begin();
+  last_slot_ = bounds_up_to(bounds_, time);
   last_period_ = period_of(last_slot_);
 }
 

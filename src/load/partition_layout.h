@@ -22,7 +22,9 @@ class PartitionLayout {
   Period period_of(size_t slot) const;
   // Invalid for a gap.
   Oid partition_in(size_t slot) const { return partitions_[slot]; }
-  bool covers(PartitionTime time) { return OidIsValid(partition_in(slot_of(time))); }
+  bool covers(PartitionTime time) {
+    return newest_run_.contains(time) || OidIsValid(partition_in(slot_of(time)));
+  }
 
   Oid default_partition() const { return default_partition_; }
   int partition_count() const { return partition_count_; }
@@ -36,6 +38,7 @@ class PartitionLayout {
   Oid default_partition_ = InvalidOid;
   int partition_count_ = 0;
   int index_count_ = 0;
+  Period newest_run_;  // Of partitions with no gap between them.
   Period last_period_;
   size_t last_slot_ = 0;
 };

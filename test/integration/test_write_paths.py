@@ -1,5 +1,6 @@
 """Large batches are stored a page at a time where nothing could tell, and small ones always by the INSERT."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
@@ -67,6 +68,22 @@ NESTED = """
     ALTER TABLE late ATTACH PARTITION rest FOR VALUES WITH (MODULUS 2, REMAINDER 1);
     ALTER TABLE {t} ATTACH PARTITION late DEFAULT;"""
 
+
+def ranged(kind, *bounds):
+    """There is a gap between the third bound and the fourth."""
+    edges = ["MINVALUE", *(f"'{bound}'" for bound in bounds), "MAXVALUE"]
+    ranges = [pair for number, pair in enumerate(pairwise(edges)) if number != 3]
+    return f"""
+        CREATE TABLE {{t}} (id int, {kind}) PARTITION BY RANGE ({kind.split()[0]});
+        CREATE TABLE rest PARTITION OF {{t}} DEFAULT;""" + "".join(
+        f"CREATE TABLE p{number} PARTITION OF {{t}} FOR VALUES FROM ({low}) TO ({high});"
+        for number, (low, high) in enumerate(ranges)
+    )
+
+
+DAYS = ("1999-12-30", "2000-01-01", "2000-01-02", "2000-01-04", "infinity")
+TIMES = ("-infinity", "infinity", None, "1999-12-29", *DAYS, "1999-12-31", "2000-01-03", "2024-05-06")
+
 KINDS = {
     "plain": Kind(table(COLUMNS), True, (1050,)),
     "constraints": Kind(table(CHECKED), True, (300, 450, 600, 750)),
@@ -116,6 +133,20 @@ KINDS = {
     ),
     "partitioned": Kind(partitioned(COLUMNS + ", UNIQUE (id, n)"), True, (1050,)),
     "partitioned_sequence": Kind(partitioned("id int, n int, a serial"), True),
+    "integer_ranges": Kind(ranged("n int", 0, 2, 5, 7), True),
+    "bigint_ranges": Kind(ranged("big bigint", -(2**32), 0, 2**32, 2**33), True),
+    "date_ranges": Kind(ranged("day date", *DAYS), True),
+    "time_ranges": Kind(ranged("day timestamptz", *DAYS), True),
+    "numeric_ranges": Kind(ranged("price numeric", 1, 2.5, 50, 70), True),
+    "nested_ranges": Kind(
+        """CREATE TABLE {t} (id int, n int) PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF {t} FOR VALUES FROM (0) TO (700) PARTITION BY LIST (n);
+        CREATE TABLE low PARTITION OF early FOR VALUES IN (0, 1);
+        CREATE TABLE rest PARTITION OF early DEFAULT;
+        CREATE TABLE late (n int, id int);
+        ALTER TABLE {t} ATTACH PARTITION late FOR VALUES FROM (700) TO (MAXVALUE)""",
+        True,
+    ),
     "nested": Kind(NESTED, True, (300, 450, 600, 750)),
     "nested_upsert": Kind(NESTED, True, (300, 450), {"mode": "upsert"}),
     "partitioned_partition": Kind(
@@ -161,7 +192,8 @@ KINDS = {
 
 def message(number):
     optional = {"note": f"note {number}", "tags": ["a", None]} if number % 3 else {}
-    return {"id": number, "n": number % 10, "price": number / 8, **optional, **FAULTS.get(number, {})}
+    keys = {"n": number % 10, "big": (number % 11 - 5) * 2**31, "day": TIMES[number % len(TIMES)]}
+    return {"id": number, "price": number / 8, **keys, **optional, **FAULTS.get(number, {})}
 
 
 def watch_bulk_writes(db):
@@ -205,7 +237,7 @@ def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
             for letter in streams[schema].dead_letters()
         ]
         place = "NULL" if schema.startswith("view") else "(SELECT relname FROM pg_class WHERE oid = items.tableoid)"
-        return letters, db.rows(f"SELECT {place} AS place, * FROM {schema}.items ORDER BY id, items::text")
+        return letters, db.rows(f"SELECT {place} AS place, items::text FROM {schema}.items ORDER BY id, items::text")
 
     for name, kind in KINDS.items():
         letters, rows = outcome(f"{name}_large")
