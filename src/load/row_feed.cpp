@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+#include "pg/wal.h"
+
 extern "C" {
 #include "access/relation.h"
 #include "executor/executor.h"
@@ -138,6 +140,7 @@ Datum RowFeed::next_row(FunctionCallInfo fcinfo) {
   auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
   if (active_feed == nullptr || result == nullptr || !IsA(result, ReturnSetInfo)) refuse_call();
   is_planning = false;
+  pg::send_wal_ahead();
   void*& state = fcinfo->flinfo->fn_extra;
   if (state == nullptr) state = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(size_t));
   size_t& next = *static_cast<size_t*>(state);
