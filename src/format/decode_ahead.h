@@ -28,6 +28,7 @@ class DecodeAhead {
  private:
   struct Decoded {
     std::span<const Value> records;
+    std::span<const Field> first_fields;  // So that they can be prefetched without reading the records.
     std::exception_ptr failure;
   };
 

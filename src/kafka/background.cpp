@@ -67,6 +67,15 @@ void run_in_background(std::function<void()> work, AtExit at_exit) {
   }
 }
 
+bool is_worth_a_thread(std::span<const Message> messages) {
+  constexpr size_t enough_messages = 2000;
+  constexpr size_t enough_bytes = size_t{1} << 20;
+  if (messages.size() >= enough_messages) return true;
+  size_t bytes = 0;
+  for (const Message& message : messages) bytes += message.value.value_or("").size();
+  return messages.size() > 1 && bytes >= enough_bytes;
+}
+
 bool has_background_work() {
   return running_jobs > 0;
 }

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <span>
+
+#include "base/message.h"
 
 // librdkafka's requests and its shutdown block, some without a limit, so they run on threads of their own.
 // Nothing that runs there may call PostgreSQL.
@@ -17,5 +20,8 @@ bool has_background_work();
 int wakeup_read_fd();
 int wakeup_write_fd();
 void clear_wakeups();
+
+// Whether reading or decoding this much takes long enough to pay for starting a thread.
+bool is_worth_a_thread(std::span<const Message> messages);
 
 }  // namespace kafka_stream::kafka

@@ -1,6 +1,5 @@
 #include "kafka/consumer.h"
 
-#include <future>
 #include <utility>
 
 #include "kafka/background.h"
@@ -18,26 +17,30 @@ bool Consumer::gather(const GatherLimits& limits) {
   return current_->is_full(limits);
 }
 
-void Consumer::while_reading_ahead(const std::optional<GatherLimits>& limits,
-                                   const std::function<void()>& work) {
-  constexpr size_t messages_worth_a_thread = 2000;
-  if (!limits || messages().size() < messages_worth_a_thread) return work();
-  std::atomic<bool> is_done = false;
-  auto job = std::make_shared<std::packaged_task<void()>>([&] { reader_.read(*ahead_, *limits, &is_done); });
-  std::future<void> reading = job->get_future();
-  run_in_background([job] { (*job)(); });
-  has_read_ahead_ = true;
-  const auto stop_reading = [&] {
-    is_done = true;
-    reading.get();
-  };
+void Consumer::allowing_read_ahead(const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    stop_reading();
+    stop_reading_ahead();
     throw;
   }
-  stop_reading();
+  stop_reading_ahead();
+}
+
+void Consumer::read_ahead(const GatherLimits& limits) {
+  if (reading_ahead_.valid() || !is_worth_a_thread(messages())) return;
+  must_stop_reading_ = false;
+  auto job = std::make_shared<std::packaged_task<void()>>(
+      [this, limits] { reader_.read(*ahead_, limits, &must_stop_reading_); });
+  std::future<void> reading = job->get_future();
+  run_in_background([job] { (*job)(); });
+  reading_ahead_ = std::move(reading);
+  has_read_ahead_ = true;
+}
+
+void Consumer::stop_reading_ahead() {
+  must_stop_reading_ = true;
+  if (reading_ahead_.valid()) reading_ahead_.get();
 }
 
 Advances Consumer::advances(size_t count) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,9 +28,10 @@ class Consumer {
   // of the messages are released, it takes no more until all are.
   bool gather(const GatherLimits& limits);
 
-  // Runs `work` while another thread gathers the next batch, if that has limits. `work` may use messages()
-  // and advances().
-  void while_reading_ahead(const std::optional<GatherLimits>& limits, const std::function<void()>& work);
+  // Runs `work`. From when that calls read_ahead() until it returns, another thread gathers the next batch,
+  // and only messages(), checkpoints() and advances() may be used.
+  void allowing_read_ahead(const std::function<void()>& work);
+  void read_ahead(const GatherLimits& limits);
 
   std::span<const Message> messages() const { return std::span(current_->messages).subspan(released_); }
 
@@ -47,11 +50,15 @@ class Consumer {
   Survey unread(const Survey& survey) const;
 
  private:
+  void stop_reading_ahead();
+
   Reader reader_;
   Checkpoints released_to_;
   std::unique_ptr<Gathered> current_ = std::make_unique<Gathered>();
   std::unique_ptr<Gathered> ahead_ = std::make_unique<Gathered>();
   bool has_read_ahead_ = false;
+  std::future<void> reading_ahead_;
+  std::atomic<bool> must_stop_reading_ = false;
   size_t released_ = 0;
 };
 

@@ -95,10 +95,9 @@ LoadResult load_batch(const catalog::Stream& stream, const catalog::Control& con
       if (!batch.new_columns.empty()) return;
       if (batch.message_count() == 1) plan.on_single_message();
       // Until now the other thread was the decoder.
-      consumer.while_reading_ahead(plan.read_ahead, [&] {
-        result.outcome = pipeline.write(batch, allowance,
-                                        {.stream = stream.name, .expects_new_keys = plan.expects_new_keys});
-      });
+      if (plan.read_ahead) consumer.read_ahead(*plan.read_ahead);
+      result.outcome = pipeline.write(batch, allowance,
+                                      {.stream = stream.name, .expects_new_keys = plan.expects_new_keys});
     });
   }
 

@@ -20,7 +20,7 @@ struct BatchPlan {
   BuildLimits limits;
   int64_t rejections_in_a_row;
   bool expects_new_keys;
-  // If set, the consumer gathers the next batch while this one is written.
+  // If set, the consumer gathers the next batch while this one is written. The caller must allow that.
   std::optional<kafka::GatherLimits> read_ahead;
   size_t first_to_await_parent = SIZE_MAX;
   // Called before the write, if the batch has turned out to be of one message.

@@ -56,11 +56,12 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
   LoadResult result;
   try {
     if (!has_started_) mark_start(false);
-    result = commit(consumer, {count,
-                               {options_.batch_rows, row_bytes},
-                               rejections_in_a_row_,
-                               novelty_.expects_new_keys(),
-                               read_ahead});
+    const BatchPlan plan{count,
+                         {options_.batch_rows, row_bytes},
+                         rejections_in_a_row_,
+                         novelty_.expects_new_keys(),
+                         read_ahead};
+    consumer.allowing_read_ahead([&] { result = commit(consumer, plan); });
   } catch (const Failed&) {
     throw;
   } catch (const Superseded&) {

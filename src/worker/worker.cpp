@@ -123,7 +123,7 @@ void tune_process() {
 #ifdef __GLIBC__
   // Each batch frees what the next will need. Handing it back to the kernel each time costs a page fault for
   // every few dozen messages.
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
 #endif
 }
