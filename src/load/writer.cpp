@@ -124,6 +124,13 @@ void Writer::check_deferred() {
 
 void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
   const Traits& traits = target_.traits;
+  if (!is_alone && expects_only_new_keys(rows, key)) {
+    // It stays set if the insert fails.
+    has_met_stored_key_ = true;
+    insert(rows, false);
+    has_met_stored_key_ = false;
+    return;
+  }
   const Merger merger(target_, spec_, arena_);
   const Groups groups = traits.notices_order || traits.has_deferrable_index
                             ? split_in_order(rows, key, traits.has_deferrable_index ? 1 : SIZE_MAX)
@@ -134,24 +141,17 @@ void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
       remove(group);
     } else if (spec_.mode == Mode::Insert) {
       insert(group, is_alone);
-    } else if (&group == &groups.front() && !is_alone) {
-      apply_first_round(group, key);
     } else {
-      apply(group, is_alone);
+      has_met_stored_key_ |= apply(group, is_alone) > 0 && !is_alone;
     }
   }
 }
 
-void Writer::apply_first_round(Rows rows, const Key& key) {
-  if (!rules_.expects_new_keys || has_met_stored_key_ || !key.is_arbiter || target_.traits.notices_order ||
-      std::any_of(rows.begin(), rows.end(), needs_stored)) {
-    has_met_stored_key_ |= apply(rows, false) > 0;
-    return;
-  }
-  // It stays set if the insert fails.
-  has_met_stored_key_ = true;
-  insert(rows, false);
-  has_met_stored_key_ = false;
+// If the guess is wrong, about a stored key or a repeat among these rows, the index refuses the insert.
+bool Writer::expects_only_new_keys(Rows rows, const Key& key) const {
+  return rules_.expects_new_keys && !has_met_stored_key_ && spec_.mode != Mode::Insert && key.is_arbiter &&
+         !target_.traits.notices_order && !target_.traits.has_deferrable_index && !has_delete(rows) &&
+         std::none_of(rows.begin(), rows.end(), needs_stored);
 }
 
 size_t Writer::apply(Rows rows, bool is_alone) {

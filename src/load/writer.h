@@ -63,7 +63,7 @@ class Writer {
   void move(const Row& from, const Row& to, bool is_alone);
   void truncate();
   void write_keyed(Rows rows, const Key& key, bool is_alone);
-  void apply_first_round(Rows rows, const Key& key);
+  bool expects_only_new_keys(Rows rows, const Key& key) const;
   // Returns how many keys it has found.
   size_t apply(Rows rows, bool is_alone);
   void update_found(Rows rows, bool is_alone);
