@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace kafka_stream {
 
@@ -58,43 +59,59 @@ class Value {
   static Value record(std::span<const Field> fields);
 
   Value as(Logical logical, TimeUnit unit = TimeUnit::None) const {
-    Value annotated = *this;
-    annotated.logical_ = logical;
-    annotated.unit_ = unit;
-    return annotated;
+    return with(logical_shift, logical).with(unit_shift, unit);
   }
+  Value stored_as(Storage storage) const { return with(storage_shift, storage); }
 
-  Value stored_as(Storage storage) const {
-    Value annotated = *this;
-    annotated.storage_ = storage;
-    return annotated;
-  }
-
-  Kind kind() const { return kind_; }
-  Logical logical() const { return logical_; }
-  TimeUnit unit() const { return unit_; }
-  Storage storage() const { return storage_; }
-  bool is_null() const { return kind_ == Kind::Null; }
+  Kind kind() const { return part<Kind>(kind_shift); }
+  Logical logical() const { return part<Logical>(logical_shift); }
+  TimeUnit unit() const { return part<TimeUnit>(unit_shift); }
+  Storage storage() const { return part<Storage>(storage_shift); }
+  bool is_null() const { return kind() == Kind::Null; }
 
   // Each of these is for its own kinds only; text() is for Number, String and Bytes.
-  bool truth() const { return size_ != 0; }
-  std::string_view text() const { return {static_cast<const char*>(data_), size_}; }
-  std::span<const Value> items() const { return {static_cast<const Value*>(data_), size_}; }
+  bool truth() const { return size() != 0; }
+  std::string_view text() const { return {static_cast<const char*>(data_), size()}; }
+  std::span<const Value> items() const { return {static_cast<const Value*>(data_), size()}; }
   std::span<const Field> fields() const;
 
  private:
+  static constexpr int kind_shift = 32;
+  static constexpr int logical_shift = 40;
+  static constexpr int unit_shift = 48;
+  static constexpr int storage_shift = 56;
+
   Value(Kind kind, const void* data, size_t size)
-      : data_(data), size_(static_cast<uint32_t>(size)), kind_(kind) {}
+      : data_(data), traits_(static_cast<uint32_t>(size) | static_cast<uint64_t>(kind) << kind_shift) {}
+
+  uint32_t size() const { return static_cast<uint32_t>(traits_); }
+
+  template <typename Part>
+  Part part(int shift) const {
+    return static_cast<Part>(traits_ >> shift & UINT8_MAX);
+  }
+
+  template <typename Part>
+  Value with(int shift, Part part) const {
+    Value changed = *this;
+    changed.traits_ = (traits_ & ~(uint64_t{UINT8_MAX} << shift)) | static_cast<uint64_t>(part) << shift;
+    return changed;
+  }
 
   const void* data_ = nullptr;
-  uint32_t size_ = 0;
-  Kind kind_ = Kind::Null;
-  Logical logical_ = Logical::None;
-  TimeUnit unit_ = TimeUnit::None;
-  Storage storage_ = Storage::Unknown;
+  // The size and four enums. As members they would be stored bytewise and then loaded whole, which stalls the
+  // processor for every value.
+  uint64_t traits_ = 0;
 };
 
 struct Field {
+  // Member by member: a copy of the whole would pass through the stack, and stall as a Value's bytes would.
+  static void append(std::vector<Field>& fields, std::string_view name, Value value) {
+    Field& field = fields.emplace_back();
+    field.name = name;
+    field.value = value;
+  }
+
   std::string_view name;
   Value value;
 };
@@ -104,7 +121,7 @@ inline Value Value::record(std::span<const Field> fields) {
 }
 
 inline std::span<const Field> Value::fields() const {
-  return {static_cast<const Field*>(data_), size_};
+  return {static_cast<const Field*>(data_), size()};
 }
 
 }  // namespace kafka_stream

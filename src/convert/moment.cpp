@@ -64,7 +64,7 @@ bool set_date(int year, int month, int day, Moment& moment) {
   return true;
 }
 
-bool take_offset_to_end(Scanner& scanner, Moment& moment) {
+[[gnu::always_inline]] inline bool take_offset_to_end(Scanner& scanner, Moment& moment) {
   if (scanner.at_end()) return true;
   int hours = 0;
   int minutes = 0;
@@ -88,7 +88,8 @@ bool take_offset_to_end(Scanner& scanner, Moment& moment) {
   return scanner.at_end() || (scanner.take('[') && scanner.rest().ends_with(']'));
 }
 
-bool take_time_to_end(Scanner& scanner, Moment& moment) {
+// Inlined, the scanner stays in registers.
+[[gnu::always_inline]] inline bool take_time_to_end(Scanner& scanner, Moment& moment) {
   int hour = 0;
   int minute = 0;
   int second = 0;

@@ -118,6 +118,35 @@ bool has_scale(const Target& target) {
   return target.rules.scale && (!target.in_composite || target.type == NUMERICOID);
 }
 
+// Returns false if the value is not meant to be read as digits.
+bool read_spelled(const Value& value, const Target& target, Arena& arena, Decimal& number) {
+  if (value.kind() == Kind::Number) {
+    if (parse_decimal(value.text(), number) || parse_non_finite(value.text(), number)) return true;
+    throw not_a_number(value, target, arena);
+  }
+  // Text such as 1234 is base64 as well, so one column cannot take both spellings.
+  if (value.kind() != Kind::String || value.logical() == Logical::Bits || has_scale(target)) return false;
+  check_keeps_padding(value, target);
+  if (parse_number_text(value.text(), target.options, arena, number)) return true;
+  if (parse_non_finite(trim(value.text()), number)) return true;
+  throw not_a_number(value, target, arena);
+}
+
+Decimal read_encoded(const Value& value, const Target& target, Arena& arena) {
+  switch (value.kind()) {
+    case Kind::String:
+      if (value.logical() != Logical::Bits) break;
+      return read_binary(value, Value::bytes(pack_bits(value.text(), 1, arena)), 0, target, arena);
+    case Kind::Bytes:
+      if (has_scale(target)) break;
+      if (target.type == NUMERICOID && is_wide_integer(value)) return read_wide_integer(value, arena);
+      throw target.wrong_kind(value).with_hint(R"(If it is a decimal, set "scale" in the column's mapping.)");
+    case Kind::Record: return read_scaled_record(value, target, arena);
+    default: throw target.wrong_kind(value);
+  }
+  return read_binary(value, value, target.rules.scale.value_or(0), target, arena);
+}
+
 }  // namespace
 
 bool has_padding(std::string_view text) {
@@ -147,28 +176,9 @@ bool parse_number_text(std::string_view text, const Options& options, Arena& are
 
 Decimal read_number(const Value& value, const Target& target, Arena& arena) {
   Decimal number;
-  switch (value.kind()) {
-    case Kind::Number:
-      if (parse_decimal(value.text(), number) || parse_non_finite(value.text(), number)) return number;
-      throw not_a_number(value, target, arena);
-    case Kind::String:
-      if (value.logical() == Logical::Bits) {
-        return read_binary(value, Value::bytes(pack_bits(value.text(), 1, arena)), 0, target, arena);
-      }
-      // Text such as 1234 is base64 as well, so one column cannot take both spellings.
-      if (has_scale(target)) break;
-      check_keeps_padding(value, target);
-      if (parse_number_text(value.text(), target.options, arena, number)) return number;
-      if (parse_non_finite(trim(value.text()), number)) return number;
-      throw not_a_number(value, target, arena);
-    case Kind::Bytes:
-      if (has_scale(target)) break;
-      if (target.type == NUMERICOID && is_wide_integer(value)) return read_wide_integer(value, arena);
-      throw target.wrong_kind(value).with_hint(R"(If it is a decimal, set "scale" in the column's mapping.)");
-    case Kind::Record: return read_scaled_record(value, target, arena);
-    default: throw target.wrong_kind(value);
-  }
-  return read_binary(value, value, target.rules.scale.value_or(0), target, arena);
+  // With one variable returned, it is made in the caller's place and never copied.
+  if (!read_spelled(value, target, arena, number)) number = read_encoded(value, target, arena);
+  return number;
 }
 
 }  // namespace kafka_stream::convert

@@ -45,7 +45,9 @@ class TimestampConverter final : public TypeConverter {
 
   Datum to_datum(const Value& value, Arena& arena) override {
     if (target_.type == TIMESTAMPTZOID && target_.typmod < 0) {
-      if (const auto micros = read_usual_epoch(value, target_)) return TimestampTzGetDatum(*micros);
+      const std::optional<int64_t> micros =
+          value.kind() == Kind::Number ? read_usual_epoch(value, target_) : read_usual_text(value);
+      if (micros) return TimestampTzGetDatum(*micros);
     }
     Moment moment = read(value, arena);
     const bool is_date = target_.type == DATEOID;
@@ -71,6 +73,14 @@ class TimestampConverter final : public TypeConverter {
     micros = round_to_precision(micros, target_.typmod);
     require(IS_VALID_TIMESTAMP(micros), value);
     return TimestampGetDatum(static_cast<Timestamp>(micros));
+  }
+
+  // Four digits of year are always in range.
+  static std::optional<int64_t> read_usual_text(const Value& value) {
+    Moment iso;
+    if (value.kind() != Kind::String || !parse_iso_timestamp(value.text(), iso)) return std::nullopt;
+    const int64_t offset = iso.offset ? *iso.offset : session_offset_on_clock(iso);
+    return static_cast<int64_t>(iso.clock_micros()) - offset * USECS_PER_SEC;
   }
 
   Moment read(const Value& value, Arena& arena) const {

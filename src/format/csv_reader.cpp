@@ -24,7 +24,22 @@ void CsvReader::start_parser() {
   csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
   csv_set_delim(&parser_, delimiter_);
   csv_set_quote(&parser_, options_.quote);
-  csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+}
+
+// Left to itself, libcsv trims spaces and tabs from around fields.
+bool CsvReader::could_be_trimmed(std::string_view text) const {
+  const auto is_edge = [&](size_t at) {
+    return at >= text.size() || text[at] == delimiter_ || text[at] == options_.quote || text[at] == '\r' ||
+           text[at] == '\n';
+  };
+  for (const char blank : {' ', '\t'}) {
+    if (blank == options_.quote) return true;
+    if (blank == delimiter_) continue;
+    for (size_t at = text.find(blank); at != std::string_view::npos; at = text.find(blank, at + 1)) {
+      if (at == 0 || is_edge(at - 1) || is_edge(at + 1)) return true;
+    }
+  }
+  return false;
 }
 
 template <typename Step>
@@ -56,7 +71,7 @@ void CsvReader::add_field(std::string_view content) {
     value = Value::untyped(unread_.substr(0, length));
   }
   unread_.remove_prefix(std::min(length + 1, unread_.size()));
-  fields_.push_back({{}, value});
+  Field::append(fields_, {}, value);
 }
 
 void CsvReader::end_line() {
@@ -83,6 +98,9 @@ CsvReader::Result CsvReader::read(std::string_view text, Arena& arena) {
   bytes_left_ = max_expanded_bytes;
   // libcsv grows its buffer by this much at a time, and would be quadratic in a long field.
   csv_set_blk_size(&parser_, text.size() + 1);
+  // A call for every byte is a quarter of its time, and most texts need none.
+  const auto nothing_is_space = +[](unsigned char) { return 0; };
+  csv_set_space_func(&parser_, could_be_trimmed(text) ? nothing_is_space : nullptr);
 
   Result result;
   const size_t parsed = csv_parse(&parser_, text.data(), text.size(), on_field, on_line, this);

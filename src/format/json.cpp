@@ -126,13 +126,13 @@ class Reader {
     check_depth(depth);
     const size_t first = workspace_.fields.size();
     for (auto member : object) {
-      ondemand::field field;
-      if (std::move(member).get(field) != simdjson::SUCCESS) {
+      if (member.error() != simdjson::SUCCESS) {
         fail_here(R"(an object must be "name": value pairs with commas between them)");
       }
+      ondemand::field& field = member.value_unsafe();
       const std::string_view name = read_name(original(field.key().raw()));
       const Value value = read_value(field.value(), depth);
-      workspace_.fields.push_back({name, value});
+      Field::append(workspace_.fields, name, value);
     }
     return Value::record(pop_members(workspace_.fields, first));
   }

@@ -47,6 +47,9 @@ Error no_longer_an_object(const std::string& column) {
 struct Selector::Node {
   bool repeated = false;  // It is beneath a `[*]`, and is visited for each element.
   bool must_be_object = false;
+  // Set if all that a visit would do is to give the value to this output.
+  static constexpr size_t none = SIZE_MAX;
+  size_t sole_output = none;
   std::vector<size_t> outputs;
   // The outputs here and beneath, by whether a further `[*]` is on the way to them.
   std::vector<size_t> single_outputs;
@@ -62,7 +65,14 @@ struct Selector::Node {
     return by_slot[number];
   }
 
+  void add_output(size_t output) {
+    const bool is_sole = outputs.empty() && !repeated && by_slot.empty() && by_position.empty() && !each;
+    sole_output = is_sole ? output : none;
+    outputs.push_back(output);
+  }
+
   Node& child(const PathStep& step) {
+    sole_output = none;
     if (step.kind == PathStep::Kind::Name) return made(slot(matcher.want_exactly(step.name)), repeated);
     if (step.kind == PathStep::Kind::Index) return made(by_position[step.index], repeated);
     return made(each, true);
@@ -109,7 +119,7 @@ size_t Selector::add_output(std::string_view column) {
 size_t Selector::add_name(std::string_view name, std::string_view column) {
   const size_t output = add_output(column);
   Node& node = Node::made(root_->slot(root_->matcher.want_column(name, column)), false);
-  node.outputs.push_back(output);
+  node.add_output(output);
   node.single_outputs.push_back(output);
   if (!positional_) nested_.want(name, output);
   return output;
@@ -126,7 +136,7 @@ size_t Selector::add_path(const Path& path, std::string_view column) {
     (std::any_of(step + 1, path.end(), is_each) ? node->array_outputs : node->single_outputs)
         .push_back(output);
   }
-  node->outputs.push_back(output);
+  node->add_output(output);
   if (path.size() > 1 && path[1].kind == PathStep::Kind::Name) nested_.note_object(path[0].name);
   return output;
 }
@@ -226,7 +236,12 @@ void Selector::visit_names(Node& node, const Value& value, Arena& arena) {
     if (match.rival != FieldMatcher::none && !columns_[child.any_output()].empty()) {
       throw ambiguous(fields[match.field], fields[match.rival], columns_[child.any_output()]);
     }
-    visit(child, match.field == FieldMatcher::none ? nullptr : &fields[match.field].value, arena);
+    const Value* found = match.field == FieldMatcher::none ? nullptr : &fields[match.field].value;
+    if (found != nullptr && child.sole_output != Node::none) {
+      results_[child.sole_output] = *found;
+    } else {
+      visit(child, found, arena);
+    }
   }
 }
 
