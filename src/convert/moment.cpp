@@ -64,7 +64,7 @@ bool set_date(int year, int month, int day, Moment& moment) {
   return true;
 }
 
-[[gnu::always_inline]] inline bool take_offset_to_end(Scanner& scanner, Moment& moment) {
+bool take_offset_to_end(Scanner& scanner, Moment& moment) {
   if (scanner.at_end()) return true;
   int hours = 0;
   int minutes = 0;
@@ -88,8 +88,7 @@ bool set_date(int year, int month, int day, Moment& moment) {
   return scanner.at_end() || (scanner.take('[') && scanner.rest().ends_with(']'));
 }
 
-// Inlined, the scanner stays in registers.
-[[gnu::always_inline]] inline bool take_time_to_end(Scanner& scanner, Moment& moment) {
+bool take_time_to_end(Scanner& scanner, Moment& moment) {
   int hour = 0;
   int minute = 0;
   int second = 0;
@@ -127,7 +126,8 @@ Int128 round_to_precision(Int128 micros, int32 typmod) {
   return (micros + (micros < 0 ? -step : step) / 2) / step * step;
 }
 
-bool parse_iso_timestamp(std::string_view text, Moment& moment) {
+// With all its calls inlined, the scanner stays in registers.
+[[gnu::flatten]] bool parse_iso_timestamp(std::string_view text, Moment& moment) {
   Scanner scanner(text);
   int year = 0;
   int month = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -44,6 +45,8 @@ class Client : public std::enable_shared_from_this<Client> {
   std::string take_statistics();
 
   Deliveries take_deliveries();
+  // The most fetches that one broker has answered since the last call.
+  size_t take_fetch_rounds();
 
   // How long ago every connection was lost, if no request has been answered since.
   std::optional<std::chrono::steady_clock::duration> time_disconnected() const;
@@ -69,6 +72,7 @@ class Client : public std::enable_shared_from_this<Client> {
   const Security security_;
   std::shared_ptr<Login> login_;
   std::atomic<bool> is_closing_ = false;
+  std::array<std::atomic<uint32_t>, 256> fetches_by_broker_{};
   rd_kafka_t* handle_ = nullptr;
   Queue messages_;
   Queue events_;

@@ -45,6 +45,7 @@ class Consumer {
   const std::optional<DataLoss>& rewritten() const { return current_->rewritten; }
 
   size_t prefetched_messages() const { return reader_.prefetched_messages(); }
+  size_t take_fetch_rounds() { return reader_.take_fetch_rounds(); }
   size_t bytes_per_message() const;
   // The partitions in which the survey shows messages beyond those gathered.
   Survey unread(const Survey& survey) const;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t largest_fetch = size_t{1} << 20;
 constexpr size_t fetch_step = 4;
+constexpr size_t uneven_rounds = 4;
 constexpr int starved_batches_to_grow = 4;
 
 }  // namespace
@@ -28,8 +29,11 @@ bool Prefetch::set_budget(size_t bytes) {
 bool Prefetch::observe(const Observation& seen) {
   const size_t cost = seen.bytes_per_message + queued_message_overhead;
   starved_batches_ = seen.is_starved ? starved_batches_ + 1 : 0;
-  // A starved batch has taken at least one whole fetch, which bounds what a fetch unpacks to.
-  largest_intake_ = seen.is_starved ? std::max(largest_intake_, seen.gathered_messages * cost) : 0;
+  // A starved batch has taken at least one whole round of fetches, which bounds what a round unpacks to. If
+  // it took many, one may still be several times their average.
+  const size_t intake =
+      seen.gathered_messages * cost / std::max<size_t>(seen.fetch_rounds / uneven_rounds, 1);
+  largest_intake_ = seen.is_starved ? std::max(largest_intake_, intake) : 0;
   const size_t room_to_grow = budget_ / 2 / std::max<size_t>(largest_intake_, 1);
 
   if (seen.queued_messages * cost > budget_ && (fetch_bytes_ > smallest_fetch || cost > 2 * message_cost_)) {

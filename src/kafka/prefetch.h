@@ -24,7 +24,8 @@ class Prefetch {
     size_t queued_messages;
     size_t gathered_messages;
     size_t bytes_per_message;
-    bool is_starved;  // The queue ran dry while Kafka had more.
+    bool is_starved;          // The queue ran dry while Kafka had more.
+    size_t fetch_rounds = 1;  // How many it took to bring the gathered messages.
   };
 
   // These two return whether properties() has changed enough to be worth a new client.

@@ -56,6 +56,7 @@ class Reader {
   void read(Gathered& gathered, const GatherLimits& limits, const std::atomic<bool>* until = nullptr);
 
   size_t prefetched_messages() const;
+  size_t take_fetch_rounds() { return client_->take_fetch_rounds(); }
 
  private:
   struct Start {

@@ -45,7 +45,7 @@ kafka::GatherLimits Batcher::limits(size_t byte_budget) const {
 }
 
 Clock::time_point Batcher::due_at(bool is_full) const {
-  return is_full ? retry_at_ : std::max(retry_at_, last_commit_at_ + options_.batch_interval);
+  return is_full ? retry_at_ : std::max(retry_at_, last_partial_commit_at_ + options_.batch_interval);
 }
 
 BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
@@ -90,7 +90,7 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
   const WriteOutcome& outcome = result.outcome;
   has_survived_ = true;
   schema_polls_ = 0;
-  last_commit_at_ = Clock::now();
+  if (!read_ahead) last_partial_commit_at_ = Clock::now();
   rejections_in_a_row_ = outcome.rejections_in_a_row;
   if (outcome.done > 0) novelty_.note_batch(outcome.has_met_stored_key);
   if (outcome.done > 0) unknown_errors_in_a_row_ = 0;

@@ -27,7 +27,8 @@ class Batcher {
   kafka::GatherLimits limits(size_t byte_budget) const;
   Clock::time_point due_at(bool is_full) const;
 
-  // Tries one batch, and meanwhile gathers the next if `read_ahead` has its limits.
+  // Tries one batch, and meanwhile gathers the next if `read_ahead` has its limits, as it has when
+  // the batch is full.
   // Throws Failed or Superseded.
   BatchReport load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
                    size_t row_bytes);
@@ -46,7 +47,7 @@ class Batcher {
   Pace pace_;
   Novelty novelty_;
   ParentWait parent_wait_;
-  Clock::time_point last_commit_at_;
+  Clock::time_point last_partial_commit_at_;
   Clock::time_point retry_at_;
   Clock::duration last_write_time_{};
   bool has_started_ = false;

@@ -131,9 +131,10 @@ Clock::time_point Task::step_consumer(kafka::Consumer& consumer, const Budget& b
 
   const Clock::time_point due = batcher_->due_at(is_full);
   const bool is_due = Clock::now() >= due;
-  bool must_reconnect = held > 0 && (is_due || is_full) &&
-                        prefetch_.observe({prefetched, held, consumer.bytes_per_message(),
-                                           is_due && !is_full && link_->is_behind()});
+  bool must_reconnect =
+      held > 0 && (is_due || is_full) &&
+      prefetch_.observe({prefetched, held, consumer.bytes_per_message(),
+                         is_due && !is_full && link_->is_behind(), consumer.take_fetch_rounds()});
   if (is_due) {
     const BatchReport batch =
         batcher_->load(consumer, is_full ? std::optional(limits) : std::nullopt, budget.row_bytes);

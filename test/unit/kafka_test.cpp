@@ -117,6 +117,12 @@ TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBackAndHaveRoom) {
   EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "1048576");
 }
 
+TEST(Prefetch, ManySmallFetchesGrowInOneStep) {
+  Prefetch prefetch;
+  EXPECT_EQ(changes_after(prefetch, {0, 20'000, 100, true, 2000}), 1);
+  EXPECT_EQ(prefetch.properties().at("fetch.max.bytes"), "1048576");
+}
+
 TEST(Prefetch, ShrinksWhenTheQueueOvershootsAndThenSettles) {
   Prefetch prefetch;
   changes_after(prefetch, {100, 100, 100, true});
