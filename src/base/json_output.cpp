@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/hex.h"
 #include "base/time_text.h"
 
 namespace kafka_stream {
 namespace {
 
 void append_string(std::string_view text, std::string& out) {
-  constexpr std::string_view hex_digits = "0123456789abcdef";
   constexpr std::string_view short_escaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view letters = "\"\\bfnrt";
   out += '"';
@@ -23,7 +23,8 @@ void append_string(std::string_view text, std::string& out) {
     if (const size_t letter = short_escaped.find(text[i]); letter != std::string_view::npos) {
       out += {'\\', letters[letter]};
     } else {
-      out += {'\\', 'u', '0', '0', hex_digits[byte >> 4], hex_digits[byte & 0xF]};
+      out += "\\u00";
+      append_hex(byte, out);
     }
   }
   out += text.substr(written);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/binary_decimal.h"
+#include "base/hex.h"
 #include "base/message.h"
 #include "base/number_value.h"
 #include "format/avro_input.h"
@@ -44,14 +45,12 @@ constexpr size_t longest_quick_decimal = 32;
 constexpr size_t most_slow_decimal_bytes = size_t{1} << 20;
 
 Value uuid_value(std::string_view bytes, Arena& arena) {
-  constexpr std::string_view digits = "0123456789abcdef";
   constexpr size_t length = 36;
   char* text = arena.allocate(length);
   char* next = text;
   for (size_t i = 0; i < bytes.size(); ++i) {
     if (i == 4 || i == 6 || i == 8 || i == 10) *next++ = '-';
-    *next++ = digits[static_cast<uint8_t>(bytes[i]) >> 4];
-    *next++ = digits[bytes[i] & 0xF];
+    for (const char digit : hex_of(bytes[i])) *next++ = digit;
   }
   return Value::string({text, length}).stored_as(Storage::Uuid);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hex.h"
 #include "base/text.h"
 
 namespace kafka_stream {
@@ -39,7 +40,6 @@ int32_t take_index(std::string_view& bytes) {
 }  // namespace
 
 SchemaId Frame::id() const {
-  constexpr std::string_view hex_digits = "0123456789abcdef";
   SchemaId id;
   for (size_t i = 1; i < id_bytes.size(); ++i) {
     const auto byte = static_cast<uint8_t>(id_bytes[i]);
@@ -48,7 +48,7 @@ SchemaId Frame::id() const {
       continue;
     }
     if (i == 5 || i == 7 || i == 9 || i == 11) id.guid += '-';
-    id.guid += {hex_digits[byte / 16], hex_digits[byte % 16]};
+    append_hex(byte, id.guid);
   }
   return id;
 }

@@ -54,12 +54,14 @@ void check_exact_fit(const Schema& schema, const Frame& frame, Arena& arena) {
   }
 }
 
+bool could_be_long(const Message& message, const Options& options) {
+  return !options.key_format && message.key.value_or("").size() == sizeof(int64_t);
+}
+
 // JSON with a schema id needs no registry.
 std::optional<Frame> json_frame_of(const Message& message, const Options& options) {
-  const std::string_view bytes = message.key.value_or("");
-  const bool could_be_long = bytes.size() == sizeof(int64_t) && !options.key_format;
   if (options.key_format.value_or(KeyFormat::Json) != KeyFormat::Json || !options.encoding.empty() ||
-      could_be_long) {
+      could_be_long(message, options)) {
     return std::nullopt;
   }
   const std::optional<Frame> frame = find_frame(message, true);
@@ -90,8 +92,7 @@ std::optional<Frame> KeyReader::frame_of(const Message& message) {
   try {
     framed_->schema_of(*frame, message);
   } catch (const Error& error) {
-    if (error.sqlstate == sqlstate::undefined_object && message.key.value_or("").size() == sizeof(int64_t))
-      return std::nullopt;
+    if (error.sqlstate == sqlstate::undefined_object && could_be_long(message, options_)) return std::nullopt;
     throw;
   }
   return frame;
@@ -107,9 +108,7 @@ bool KeyReader::has_schema(const Message& message, Arena& arena) {
 Value KeyReader::read_framed(const Frame& frame, const Message& message, Arena& arena) {
   if (framed_) {
     if (const Schema* schema = framed_->schema_of(frame, message)) {
-      const bool could_be_long =
-          !options_.key_format && !frame.rest_of_header && message.key.value_or("").size() == sizeof(int64_t);
-      if (could_be_long) check_exact_fit(*schema, frame, arena);
+      if (!frame.rest_of_header && could_be_long(message, options_)) check_exact_fit(*schema, frame, arena);
       return framed_->read(*schema, frame, arena);
     }
   }

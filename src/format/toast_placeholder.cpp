@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/hex.h"
 #include "base/json_output.h"
 #include "base/text.h"
 
@@ -19,9 +20,8 @@ std::string in_json(const Value& value) {
 
 template <typename Bytes>
 std::string in_hex(const Bytes& bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;
-  for (const unsigned char byte : bytes) hex += {digits[byte >> 4], digits[byte & 0xF]};
+  for (const unsigned char byte : bytes) append_hex(byte, hex);
   return hex;
 }
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/members.h"
 #include "base/text.h"
 #include "base/transcoder.h"
 #include "format/csv_reader.h"
+#include "infer/header_finder.h"
 #include "infer/names.h"
 #include "infer/spelling.h"
 
@@ -18,38 +18,9 @@ namespace {
 
 using Line = CsvReader::Line;
 
-constexpr std::string_view usual_names =
-    "id name city country email code type status title description address state label key value category "
-    "region user text message comment date time zip phone";
-
-// What people and programs write where a number is missing.
-constexpr std::string_view placeholders =
-    "n/a #n/a n.a. na nan null (null) <null> nil none \\n ? unknown undefined missing error err inf -inf "
-    "infinity -infinity";
-
 constexpr size_t most_fields = 10'000;
 // Split into fields, text can take thirty times its size.
 constexpr size_t most_judged_bytes = size_t{4} << 20;
-
-struct Text {
-  std::string_view content;
-  bool is_first;  // Of its partition.
-  std::vector<Line> lines{};
-};
-
-std::string_view text_of(const Field& field) {
-  return field.value.is_null() ? std::string_view() : trim(field.value.text());
-}
-
-bool is_same(const Line& left, const Line& right) {
-  return std::equal(left.fields.begin(), left.fields.end(), right.fields.begin(), right.fields.end(),
-                    [](const Field& one, const Field& other) { return text_of(one) == text_of(other); });
-}
-
-bool is_placeholder(std::string_view text) {
-  static const std::vector<std::string_view> known = split(placeholders, ' ');
-  return std::find(known.begin(), known.end(), lower_ascii(text)) != known.end();
-}
 
 size_t count_line_ends(std::string_view text) {
   size_t count = 0;
@@ -95,11 +66,12 @@ class Recogniser {
       set("null", quote_for_database("\\N"));
     if (is_open("decimal_separator")) choose_decimal_separator();
     if (!options_.header && options_.csv_columns.empty())
-      name_fields(is_open("header") ? find_header() : nullptr);
+      name_fields(is_open("header") ? headers().find() : nullptr);
     return concat('{', join(found_, ", "), '}');
   }
 
  private:
+  HeaderFinder headers() const { return {texts_, width_, options_}; }
   bool is_open(std::string_view option) const { return member(given_, option).is_null(); }
   void set(std::string_view option, std::string_view json) {
     found_.push_back(concat('"', option, "\": ", json));
@@ -121,7 +93,7 @@ class Recogniser {
     std::map<size_t, size_t> widths;
     size_t total = 0;
     lines_arena_.reset();
-    for (Text& text : texts_) {
+    for (CsvText& text : texts_) {
       pg::check_for_interrupts();
       text.lines.clear();
       try {
@@ -146,13 +118,13 @@ class Recogniser {
     return total == 0 ? 0 : static_cast<double>(most) / static_cast<double>(total);
   }
 
-  static size_t lines_before(const Text& text, const Line& line) {
+  static size_t lines_before(const CsvText& text, const Line& line) {
     return count_line_ends(text.content.substr(0, line.start - text.content.data()));
   }
 
   bool commas_are_all_decimal() const {
     const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-    return std::all_of(texts_.begin(), texts_.end(), [&](const Text& each) {
+    return std::all_of(texts_.begin(), texts_.end(), [&](const CsvText& each) {
       const std::string_view text = each.content;
       for (size_t at = text.find(','); at != std::string_view::npos; at = text.find(',', at + 1)) {
         if (at == 0 || at + 1 == text.size() || !is_digit(text[at - 1]) || !is_digit(text[at + 1]))
@@ -179,7 +151,7 @@ class Recogniser {
   // A spreadsheet pads a title with delimiters.
   void pass_titles() {
     bool has_title = false;
-    for (Text& text : texts_) {
+    for (CsvText& text : texts_) {
       const auto first = std::find_if(text.lines.begin(), text.lines.end(), [&](const Line& line) {
         return line.fields.size() == width_ && (width_ == 1 || line.filled_fields() > 1);
       });
@@ -188,7 +160,7 @@ class Recogniser {
       const auto could_be_row = [&](const Line& line) {
         return line.fields.size() == width_ || line.filled_fields() > 1;
       };
-      if (std::any_of(text.lines.begin(), first, could_be_row) && !could_be_names(*first)) continue;
+      if (std::any_of(text.lines.begin(), first, could_be_row) && !headers().could_be_names(*first)) continue;
       has_title = true;
       text.lines.erase(text.lines.begin(), first);
     }
@@ -201,7 +173,7 @@ class Recogniser {
 
   template <typename Test>
   bool any_value(Test test) const {
-    for (const Text& text : texts_) {
+    for (const CsvText& text : texts_) {
       for (const Line& line : text.lines) {
         if (std::any_of(line.fields.begin(), line.fields.end(),
                         [&](const Field& field) { return test(text_of(field)); }))
@@ -232,76 +204,6 @@ class Recogniser {
     set("decimal_separator", R"(",")");
   }
 
-  bool is_word(std::string_view text) const {
-    const Datatype type = datatype_of(Value::untyped(text), options_);
-    return (type == Datatype::Text || type == Datatype::Double) &&
-           text.find_first_not_of("0123456789+-.,:/() ") != std::string_view::npos;
-  }
-
-  // A data frame's index has no name.
-  bool could_be_names(const Line& line) const {
-    return line.fields.size() == width_ && line.filled_fields() + 1 >= width_ &&
-           std::all_of(line.fields.begin(), line.fields.end(),
-                       [&](const Field& field) { return text_of(field).empty() || is_word(text_of(field)); });
-  }
-
-  // Words stand above values that are not words, or else are those that columns are usually called.
-  bool is_header(const Line& first) const {
-    if (!could_be_names(first)) return false;
-    std::vector<const Line*> rows;
-    for (const Text& text : texts_) {
-      for (const Line& line : text.lines) {
-        if (line.fields.size() == width_ && !could_be_same(line, first, text)) rows.push_back(&line);
-      }
-    }
-    size_t usual = 0;
-    bool heads_values = false;
-    bool stands_alone = true;
-    for (size_t i = 0; i < width_; ++i) {
-      pg::check_for_interrupts();
-      const std::string_view name = text_of(first.fields[i]);
-      if (name.empty()) continue;
-      usual += ends_with_word(snake_case(name), usual_names) ? 1 : 0;
-      size_t values = 0;
-      size_t words = 0;
-      for (const Line* row : rows) {
-        const std::string_view value = text_of(row->fields[i]);
-        if (value == name) return false;
-        if (value.empty()) continue;
-        ++values;
-        words += is_word(value) ? 1 : 0;
-      }
-      heads_values |= values > 0 && 4 * words <= values && !is_placeholder(name);
-      stands_alone &= values == 0;
-    }
-    return heads_values || 2 * usual > width_ || (stands_alone && usual > 1);
-  }
-
-  // The header again, or a later version of it.
-  bool could_be_same(const Line& line, const Line& header, const Text& text) const {
-    return &line == &text.lines.front() &&
-           (is_same(line, header) || (text.lines.size() > 1 && could_be_names(line)));
-  }
-
-  // Messages start with the same line, and go on differently.
-  bool is_repeated(const Line& first) const {
-    std::set<std::string_view> contents;
-    for (const Text& text : texts_) {
-      if (text.lines.size() > 1 && is_same(text.lines.front(), first)) contents.insert(text.content);
-    }
-    return contents.size() > 1 && 2 * contents.size() > texts_.size();
-  }
-
-  const Line* find_header() const {
-    const auto found = std::find_if(texts_.begin(), texts_.end(), [&](const Text& text) {
-      if (text.lines.empty() || (!text.is_first && &text != &texts_.back())) return false;
-      if (!text.is_first && text.lines.size() == 1) return false;
-      const Line& first = text.lines.front();
-      return is_header(first) || (is_word(text_of(first.fields.front())) && is_repeated(first));
-    });
-    return found == texts_.end() ? nullptr : &found->lines.front();
-  }
-
   // No rule tells every header from a row.
   static void mention(const Line& header) {
     std::vector<std::string_view> names(header.fields.size());
@@ -312,7 +214,7 @@ class Recogniser {
   }
 
   void name_fields(const Line* header) {
-    const bool is_in_each = header != nullptr && is_in_each_message(*header);
+    const bool is_in_each = header != nullptr && headers().is_in_each_message(*header);
     // A stream cannot tell a header of one field from a value.
     const bool is_named = header != nullptr && width_ > 1 && header->fields.size() == width_;
     if (is_in_each || is_named) mention(*header);
@@ -326,31 +228,11 @@ class Recogniser {
     set("csv_columns", concat('[', join(names, ", "), ']'));
   }
 
-  bool is_in_each_message(const Line& header) const {
-    std::set<std::string_view> names;
-    for (const Field& name : header.fields) names.insert(text_of(name));
-    const auto is_in_header = [&](const Field& field) { return names.contains(text_of(field)); };
-    size_t with_rows = 0;
-    for (const Text& text : texts_) {
-      if (text.lines.empty() || (text.lines.size() == 1 && text.lines.front().fields.size() != width_))
-        continue;
-      const Line& first = text.lines.front();
-      const size_t shared = std::count_if(first.fields.begin(), first.fields.end(), is_in_header);
-      if (2 * shared <= std::min(first.fields.size(), header.fields.size())) return false;
-      with_rows += text.lines.size() > 1 ? 1 : 0;
-    }
-    // One message may be the first of a topic, and "csv_columns" then serves for either kind of successor.
-    const bool needs_header = width_ == 1 || header.filled_fields() < width_;
-    const bool all_are_first =
-        std::all_of(texts_.begin(), texts_.end(), [](const Text& text) { return text.is_first; });
-    return with_rows > 0 && (!all_are_first || needs_header);
-  }
-
   const Value& given_;
   Options options_;
   Arena arena_;
   Arena lines_arena_;
-  std::vector<Text> texts_;
+  std::vector<CsvText> texts_;
   size_t width_ = 0;
   std::vector<std::string> found_;
 };

@@ -6,6 +6,7 @@
 #include <clocale>
 #include <cwctype>
 
+#include "base/hex.h"
 #include "base/text.h"
 #include "pg/encoding.h"
 
@@ -57,7 +58,8 @@ bool is_of_word(char32_t letter) {
 
 std::string escaped(char32_t unit) {
   std::string text = "\\u";
-  for (int shift = 12; shift >= 0; shift -= 4) text += "0123456789abcdef"[unit >> shift & 0xF];
+  append_hex(unit >> 8, text);
+  append_hex(unit & UINT8_MAX, text);
   return text;
 }
 

@@ -2,6 +2,8 @@
 
 #include "pg/guard.h"
 
+#include "base/hex.h"
+
 extern "C" {
 #include "catalog/namespace.h"
 #include "mb/pg_wchar.h"
@@ -60,13 +62,13 @@ size_t convert_prefix(Conversion& conversion, std::string_view text, std::string
 std::string convert_lossy(Conversion& conversion, std::string_view text) {
   // Short pieces keep the cost linear when many bytes need escaping.
   constexpr size_t piece = 256;
-  constexpr std::string_view hex_digits = "0123456789abcdef";
   std::string converted;
   while (!text.empty()) {
     const size_t length = convert_prefix(conversion, text.substr(0, piece), converted);
     if (length == 0) {
       const auto byte = static_cast<unsigned char>(text.front());
-      converted += {'\\', 'x', hex_digits[byte >> 4], hex_digits[byte & 0xF]};
+      converted += "\\x";
+      append_hex(byte, converted);
     }
     text.remove_prefix(length == 0 ? 1 : length);
   }

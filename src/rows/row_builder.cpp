@@ -57,7 +57,7 @@ class RowBuilder::Pipeline {
   void build(std::span<const Message> messages, const BuildLimits& limits, RowBatch& batch) {
     context_bytes_before_ = MemoryContextMemAllocated(CurrentMemoryContext, false);
     awaited_.reset();
-    is_at_truncate_ = is_at_new_field_ = is_sampling_ = false;
+    ends_early_ = is_sampling_ = false;
     adds_columns_ = limits.adds_columns;
     if (new_fields_) new_fields_->start_batch();
     filler_.start_batch();
@@ -66,8 +66,7 @@ class RowBuilder::Pipeline {
     batch.first_rows.reserve(messages.size() + 1);
     DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
-      if (batch.halt || awaited_ || batch.message_count() == messages.size()) return false;
-      if (is_at_truncate_ || is_at_new_field_) return false;
+      if (batch.halt || awaited_ || ends_early_ || batch.message_count() == messages.size()) return false;
       if (is_sampling_ && batch.message_count() == most_samples) return false;
       return batch.message_count() == 0 ||
              (batch.rows.size() < limits.rows && bytes_of(batch) < limits.bytes);
@@ -112,15 +111,15 @@ class RowBuilder::Pipeline {
     try {
       add_rows(message, decoded.records_of(batch.message_count()), batch);
       // A truncate can take long, so it has a transaction to itself.
-      is_at_truncate_ =
+      ends_early_ =
           changes_ && std::any_of(batch.rows.begin() + batch.first_rows.back(), batch.rows.end(),
                                   [](const Row& row) { return row.operation == Operation::Truncate; });
-      if (is_at_truncate_ && batch.message_count() > 0) return forget_message(batch);
+      if (ends_early_ && batch.message_count() > 0) return forget_message(batch);
       if (new_fields_ && adds_columns_ && new_fields_->needs_columns(message)) {
         // The messages before it need not wait for the table's lock.
         is_sampling_ |= batch.message_count() == 0;
-        is_at_new_field_ = !is_sampling_;
-        if (is_at_new_field_) return forget_message(batch);
+        ends_early_ |= !is_sampling_;
+        if (!is_sampling_) return forget_message(batch);
       }
       filler_.keep_inferred_units(batch);
       finish_message(batch.rows.size() > batch.first_rows.back() ? Verdict::Loaded : Verdict::Skipped, batch);
@@ -215,8 +214,7 @@ class RowBuilder::Pipeline {
   std::optional<ChangeRows> changes_;
   std::optional<NewFields> new_fields_;
   bool adds_columns_ = false;
-  bool is_at_truncate_ = false;
-  bool is_at_new_field_ = false;
+  bool ends_early_ = false;
   bool is_sampling_ = false;  // The first message needs columns, and the others only help to type them.
   Arena scratch_;
   size_t context_bytes_before_ = 0;
