@@ -24,22 +24,7 @@ void CsvReader::start_parser() {
   csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
   csv_set_delim(&parser_, delimiter_);
   csv_set_quote(&parser_, options_.quote);
-}
-
-// Left to itself, libcsv trims spaces and tabs from around fields.
-bool CsvReader::could_be_trimmed(std::string_view text) const {
-  const auto is_edge = [&](size_t at) {
-    return at >= text.size() || text[at] == delimiter_ || text[at] == options_.quote || text[at] == '\r' ||
-           text[at] == '\n';
-  };
-  for (const char blank : {' ', '\t'}) {
-    if (blank == options_.quote) return true;
-    if (blank == delimiter_) continue;
-    for (size_t at = text.find(blank); at != std::string_view::npos; at = text.find(blank, at + 1)) {
-      if (at == 0 || is_edge(at - 1) || is_edge(at + 1)) return true;
-    }
-  }
-  return false;
+  csv_set_space_func(&parser_, [](unsigned char) { return 0; });
 }
 
 template <typename Step>
@@ -82,6 +67,20 @@ void CsvReader::end_line() {
   fields_.clear();
 }
 
+// One line with no quote needs none of CSV's rules. libcsv would copy it bytewise, in four times the time.
+bool CsvReader::read_plain_line(std::string_view text) {
+  while (text.ends_with('\n') || text.ends_with('\r')) text.remove_suffix(1);
+  for (const char special : {options_.quote, '\n', '\r'}) {
+    if (text.empty() || text.find(special) != std::string_view::npos) return false;
+  }
+  for (size_t start = 0, end = 0; end < text.size(); start = end + 1) {
+    end = std::min(text.find(delimiter_, start), text.size());
+    add_field(text.substr(start, end - start));
+  }
+  end_line();
+  return true;
+}
+
 CsvReader::Result CsvReader::read(std::string_view text, Arena& arena) {
   const auto on_field = [](void* content, size_t length, void* reader) {
     from_libcsv(reader, [&](CsvReader& self) {
@@ -96,11 +95,10 @@ CsvReader::Result CsvReader::read(std::string_view text, Arena& arena) {
   unread_ = text;
   arena_ = &arena;
   bytes_left_ = max_expanded_bytes;
+  if (read_plain_line(text)) return {lines_};
+
   // libcsv grows its buffer by this much at a time, and would be quadratic in a long field.
   csv_set_blk_size(&parser_, text.size() + 1);
-  // A call for every byte is a quarter of its time, and most texts need none.
-  const auto nothing_is_space = +[](unsigned char) { return 0; };
-  csv_set_space_func(&parser_, could_be_trimmed(text) ? nothing_is_space : nullptr);
 
   Result result;
   const size_t parsed = csv_parse(&parser_, text.data(), text.size(), on_field, on_line, this);

@@ -41,7 +41,7 @@ class CsvReader {
 
  private:
   void start_parser();
-  bool could_be_trimmed(std::string_view text) const;
+  bool read_plain_line(std::string_view text);
   void add_field(std::string_view content);
   void end_line();
   template <typename Step>
