@@ -66,6 +66,7 @@ void note_own_traits(Relation relation, Traits& traits) {
   const TupleConstr* constraints = relation->rd_att->constr;
   traits.has_foreign_table |= relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
   traits.has_row_security |= relation->rd_rel->relrowsecurity;
+  traits.has_heirs |= relation->rd_rel->relkind == RELKIND_RELATION && relation->rd_rel->relhassubclass;
   // A view is made of a rule.
   traits.has_rules |= relation->rd_rules != nullptr;
   traits.notices_order |= traits.has_rules || traits.has_foreign_table;

@@ -17,6 +17,8 @@ struct Traits {
   std::optional<Error> unfitness;
   bool has_foreign_table = false;
   bool has_rules = false;
+  // Tables inherit from it, so a key can be stored where its own index does not reach.
+  bool has_heirs = false;
   bool has_row_security = false;
   // It would run only after a whole statement, too late for the next row's BEFORE trigger or constraints.
   bool has_after_row_trigger = false;

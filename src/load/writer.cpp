@@ -150,8 +150,8 @@ void Writer::write_keyed(Rows rows, const Key& key, bool is_alone) {
 // If the guess is wrong, about a stored key or a repeat among these rows, the index refuses the insert.
 bool Writer::expects_only_new_keys(Rows rows, const Key& key) const {
   return rules_.expects_new_keys && !has_met_stored_key_ && spec_.mode != Mode::Insert && key.is_arbiter &&
-         !target_.traits.notices_order && !target_.traits.has_deferrable_index && !has_delete(rows) &&
-         std::none_of(rows.begin(), rows.end(), needs_stored);
+         !target_.traits.notices_order && !target_.traits.has_deferrable_index && !target_.traits.has_heirs &&
+         !has_delete(rows) && std::none_of(rows.begin(), rows.end(), needs_stored);
 }
 
 size_t Writer::apply(Rows rows, bool is_alone) {
