@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t messages_per_chunk = 512;
 constexpr size_t bytes_per_chunk = size_t{256} << 10;
+// A chunk has at least one message, which may expand to any size.
+constexpr size_t most_bytes_waiting = size_t{8} << 20;
 constexpr size_t messages_prefetched = 4;
 
 // Another core wrote these bytes, so the first reading of each line would wait for it.
@@ -87,13 +89,22 @@ void DecodeAhead::decode_chunk(Chunk& chunk, size_t most_messages) {
 }
 
 void DecodeAhead::decode_all() noexcept {
+  // The chunk that was taken last is still in use.
+  const auto has_room = [&] {
+    size_t bytes_waiting = 0;
+    for (size_t i = chunks_taken_; i < chunks_decoded_; ++i)
+      bytes_waiting += ring_.at(i % ring_.size()).arena.reserved_bytes();
+    return bytes_waiting < most_bytes_waiting && chunks_decoded_ + 1 < chunks_taken_ + ring_.size();
+  };
+  size_t chunks_freed = 0;
   std::unique_lock lock(mutex_);
   while (next_to_decode_ < messages_.size()) {
-    // The chunk that was taken last is still in use.
-    changed_.wait(lock, [&] { return must_stop_ || chunks_decoded_ + 1 < chunks_taken_ + ring_.size(); });
+    changed_.wait(lock, [&] { return must_stop_ || has_room(); });
     if (must_stop_) break;
     Chunk& chunk = ring_.at(chunks_decoded_ % ring_.size());
+    const size_t taken = chunks_taken_;
     lock.unlock();
+    for (; chunks_freed + 1 < taken; ++chunks_freed) ring_.at(chunks_freed % ring_.size()).arena.reset();
     decode_chunk(chunk, messages_per_chunk);
     lock.lock();
     ++chunks_decoded_;
