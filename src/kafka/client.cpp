@@ -181,21 +181,14 @@ Error Client::failure(rd_kafka_resp_err_t code) const {
 rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t* /*conf*/, void* self,
                                    char* /*cause*/, size_t /*cause_size*/) noexcept {
   const auto count_fetch = [](rd_kafka_t*, int, const char*, int32_t broker, int16_t request, int16_t,
-                              int32_t, size_t, int64_t, rd_kafka_resp_err_t, void* client) {
+                              int32_t, size_t bytes, int64_t, rd_kafka_resp_err_t, void* client) {
     constexpr int16_t fetch_request = 1;
-    auto& counts = static_cast<Client*>(client)->fetches_by_broker_;
-    if (request == fetch_request) ++counts[static_cast<uint32_t>(broker) % counts.size()];
+    if (request == fetch_request) static_cast<Client*>(client)->fetches_.note(broker, bytes);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
   rd_kafka_interceptor_add_on_response_received(handle, "kafka_stream", count_fetch, self);
   if (static_cast<Client*>(self)->security_.mechanism != Mechanism::Gssapi) return RD_KAFKA_RESP_ERR_NO_ERROR;
   return rd_kafka_interceptor_add_on_thread_start(handle, "kafka_stream", on_thread_start, self);
-}
-
-size_t Client::take_fetch_rounds() {
-  size_t most = 0;
-  for (std::atomic<uint32_t>& count : fetches_by_broker_) most = std::max<size_t>(most, count.exchange(0));
-  return most;
 }
 
 rd_kafka_resp_err_t Client::on_thread_start(rd_kafka_t* /*handle*/, rd_kafka_thread_type_t type,

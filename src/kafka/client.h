@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -11,6 +10,7 @@
 
 #include "base/error.h"
 #include "kafka/diagnosis.h"
+#include "kafka/fetch_tally.h"
 #include "kafka/handles.h"
 #include "kafka/login.h"
 #include "kafka/settings.h"
@@ -45,8 +45,7 @@ class Client : public std::enable_shared_from_this<Client> {
   std::string take_statistics();
 
   Deliveries take_deliveries();
-  // The most fetches that one broker has answered since the last call.
-  size_t take_fetch_rounds();
+  size_t take_fetch_rounds() { return fetches_.take_rounds(); }
 
   // How long ago every connection was lost, if no request has been answered since.
   std::optional<std::chrono::steady_clock::duration> time_disconnected() const;
@@ -72,7 +71,7 @@ class Client : public std::enable_shared_from_this<Client> {
   const Security security_;
   std::shared_ptr<Login> login_;
   std::atomic<bool> is_closing_ = false;
-  std::array<std::atomic<uint32_t>, 256> fetches_by_broker_{};
+  FetchTally fetches_;
   rd_kafka_t* handle_ = nullptr;
   Queue messages_;
   Queue events_;

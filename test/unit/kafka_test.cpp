@@ -3,6 +3,7 @@
 #include <string>
 
 #include "kafka/data_loss.h"
+#include "kafka/fetch_tally.h"
 #include "kafka/position.h"
 #include "kafka/prefetch.h"
 #include "kafka/settings.h"
@@ -107,6 +108,16 @@ int changes_after(Prefetch& prefetch, const Prefetch::Observation& seen) {
   int changes = 0;
   for (int batch = 0; batch < 100; ++batch) changes += prefetch.observe(seen) ? 1 : 0;
   return changes;
+}
+
+TEST(FetchTally, SmallAnswersDoNotDiluteAnotherBrokersLargeOnes) {
+  FetchTally tally;
+  for (int i = 0; i < 40; ++i) tally.note(1, 2000);
+  EXPECT_EQ(tally.take_rounds(), 40U);
+  EXPECT_EQ(tally.take_rounds(), 0U);
+  for (int i = 0; i < 200; ++i) tally.note(1, 70);
+  tally.note(2, 500'000);
+  EXPECT_EQ(tally.take_rounds(), 1U);
 }
 
 TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBackAndHaveRoom) {
