@@ -5,8 +5,8 @@
 extern "C" {
 #include "access/genam.h"
 #include "access/relation.h"
-#include "access/tableam.h"
 #include "access/transam.h"
+#include "catalog/pg_am_d.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
@@ -96,7 +96,7 @@ bool storage_allows_bulk(Relation table) {
   if (has_insert_trigger(table) || table->rd_rules != nullptr || table->rd_rel->relrowsecurity) return false;
   if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
     return !any_could_tell(RelationGetPartitionKey(table)->partexprs);
-  return table->rd_rel->relkind == RELKIND_RELATION && table->rd_tableam == GetHeapamTableAmRoutine() &&
+  return table->rd_rel->relkind == RELKIND_RELATION && table->rd_rel->relam == HEAP_TABLE_AM_OID &&
          !has_generated_column(table) && !check_could_tell(table) && !index_could_tell(table);
 }
 

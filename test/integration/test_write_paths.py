@@ -174,10 +174,13 @@ KINDS = {
         SAME + partitioned("id int, n int", "ALTER TABLE rest ADD CHECK (same(n) > 0)"), False, (450,)
     ),
     "partitions_index": Kind(SAME + partitioned("id int, n int", "CREATE INDEX ON rest (same(id))"), False),
+    "partitions_access_method": Kind(partitioned("id int, n int", rest="DEFAULT USING other"), False),
     "foreign_partition": Kind(
         partitioned(
             "id int, n int",
-            "CREATE FOREIGN TABLE far PARTITION OF {t} FOR VALUES IN (99) SERVER files OPTIONS (filename '/dev/null')",
+            """CREATE TABLE base (id int PRIMARY KEY, n int);
+            CREATE FOREIGN TABLE far PARTITION OF {t} FOR VALUES IN (-1)
+                SERVER here OPTIONS (schema_name '{s}', table_name 'base')""",
         ),
         False,
         (),
@@ -218,7 +221,13 @@ def watch_bulk_writes(db):
 def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
     topic.produce(map(message, range(COUNT)))
     written_in_bulk = watch_bulk_writes(db)
-    db.execute("CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw")
+    server = db.connection.info
+    db.execute(f"""
+        CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler;
+        CREATE EXTENSION postgres_fdw;
+        CREATE SERVER here FOREIGN DATA WRAPPER postgres_fdw
+            OPTIONS (host '{server.host}', port '{server.port}', dbname '{server.dbname}');
+        CREATE USER MAPPING FOR CURRENT_USER SERVER here""")
     streams = {}
     for name, kind in KINDS.items():
         for size, options in ("large", {}), ("small", SMALL_BATCHES):
@@ -245,6 +254,7 @@ def test_both_paths_give_the_same_rows_and_dead_letters(db, topic):
         assert tuple(letter[0] for letter in letters) == kind.rejected, name
         repeats = 2 if "mode" in (kind.arguments or {}) else 0
         assert len(rows) == COUNT - len(letters) - repeats, name
+    assert db.column("SELECT id FROM foreign_partition_large.base") == [450]
     assert written_in_bulk() == {f"{name}_large" for name, kind in KINDS.items() if kind.in_bulk}
 
 
