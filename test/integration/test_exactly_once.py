@@ -100,6 +100,24 @@ def test_a_crash_undoes_the_batch_that_was_being_written(server, db, new_stream)
     assert stream.ids() == list(range(100))
 
 
+@pytest.mark.parametrize("signal", ["pg_cancel_backend", "pg_terminate_backend"])
+def test_a_commit_is_interrupted_while_the_next_batch_is_gathered(server, db, new_stream, signal):
+    stream = new_stream(options={"batch_rows": 500})
+    stream.load(records([0]))
+    db.execute("SET synchronous_commit = local")
+    with db.session().connection as holder:
+        holder.execute("BEGIN; LOCK items")
+        stream.topic.produce({"id": number, "padding": "x" * 3000} for number in range(1, 1200))
+        eventually(lambda: stream.status().blocked_by)
+        server.configure("synchronous_standby_names", "absent")
+        holder.execute("ROLLBACK")
+    waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND starts_with(query, 'loading stream')"
+    eventually(lambda: db.column(f"SELECT {signal}(pid) {waiting}"))
+    server.configure("synchronous_standby_names", "")
+    stream.wait()
+    assert stream.ids() == list(range(1200))
+
+
 def test_the_number_of_workers_changes_under_load(stream):
     with stream.topic.flowing() as sent:
         for workers in (4, 1, 3):
