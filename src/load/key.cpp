@@ -123,6 +123,29 @@ struct Sorting {
   }
 };
 
+// The commonest keys are one integer or time, and can be sorted with no call for each comparison. Returns
+// false for any other.
+bool rank_integers(const Sorting& sorting, std::vector<uint32_t>& ranks) {
+  const SortSupportData& support = *sorting.supports;
+  const bool is_narrow = support.comparator == ssup_datum_int32_cmp;
+  if (sorting.key.parts.size() != 1 || (!is_narrow && support.comparator != ssup_datum_signed_cmp))
+    return false;
+  const size_t column = sorting.key.parts.front().column;
+  std::vector<std::pair<int64_t, uint32_t>> numbers;
+  numbers.reserve(ranks.size());
+  for (const Row* row : sorting.rows) {
+    if (row->nulls[column]) return false;
+    const Datum datum = row->values[column];
+    numbers.emplace_back(is_narrow ? DatumGetInt32(datum) : DatumGetInt64(datum), numbers.size());
+  }
+  std::sort(numbers.begin(), numbers.end(),
+            [](const auto& left, const auto& right) { return left.first < right.first; });
+  for (size_t i = 1; i < numbers.size(); ++i)
+    ranks[numbers[i].second] =
+        ranks[numbers[i - 1].second] + (numbers[i].first == numbers[i - 1].first ? 0 : 1);
+  return true;
+}
+
 }  // namespace
 
 std::vector<size_t> Key::columns() const {
@@ -139,8 +162,6 @@ bool Key::includes(size_t column) const {
 std::vector<uint32_t> Key::rank(std::span<const Row* const> rows) const {
   std::vector<uint32_t> ranks(rows.size());
   if (rows.size() < 2) return ranks;
-  std::vector<uint32_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
   std::vector<SortSupportData> supports(parts.size());
   Sorting sorting{rows, *this, supports.data()};
   pg::call([&] {
@@ -149,6 +170,11 @@ std::vector<uint32_t> Key::rank(std::span<const Row* const> rows) const {
       supports[i].ssup_collation = parts[i].collation;
       PrepareSortSupportFromOrderingOp(parts[i].less_than, &supports[i]);
     }
+  });
+  if (rank_integers(sorting, ranks)) return ranks;
+  std::vector<uint32_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  pg::call([&] {
     qsort_interruptible(
         order.data(), order.size(), sizeof(uint32_t),
         [](const void* left, const void* right, void* state) {
