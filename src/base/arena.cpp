@@ -3,10 +3,15 @@
 namespace kafka_stream {
 
 void Arena::reset() {
+  if (blocks_.size() > 1) blocks_.resize(1);
+  rewind();
+}
+
+void Arena::rewind() {
   oversized_.clear();
   reserved_ = 0;
   if (blocks_.empty()) return;
-  blocks_.resize(1);
+  blocks_used_ = 1;
   next_ = blocks_.front().get();
   end_ = next_ + block_size;
   reserved_ = block_size;
@@ -19,9 +24,10 @@ char* Arena::allocate_in_new_block(size_t size) {
     reserved_ += size;
     return oversized_.back().get();
   }
-  blocks_.push_back(std::make_unique_for_overwrite<char[]>(block_size + padding));
+  if (blocks_used_ == blocks_.size())
+    blocks_.push_back(std::make_unique_for_overwrite<char[]>(block_size + padding));
   reserved_ += block_size;
-  char* start = blocks_.back().get();
+  char* start = blocks_[blocks_used_++].get();
   next_ = start + size;
   end_ = start + block_size;
   return start;

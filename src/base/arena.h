@@ -50,6 +50,8 @@ class Arena {
 
   // Forgets every allocation. One block is kept, so that reuse for small inputs never calls malloc.
   void reset();
+  // The same, but keeps all its blocks for an input of about the same size.
+  void rewind();
 
   size_t reserved_bytes() const { return reserved_; }
 
@@ -60,6 +62,7 @@ class Arena {
   char* allocate_in_new_block(size_t size);
 
   std::vector<std::unique_ptr<char[]>> blocks_;
+  size_t blocks_used_ = 0;
   std::vector<std::unique_ptr<char[]>> oversized_;
   char* next_ = nullptr;
   char* end_ = nullptr;

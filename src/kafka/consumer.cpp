@@ -67,7 +67,8 @@ void Consumer::release(size_t count, const Advances& advances) {
   for (const auto& [partition, advance] : advances) released_to_.at(partition) = advance.to;
   released_ += count;
   if (released_ < current_->messages.size()) return;
-  current_->clear();
+  current_->clear(has_read_ahead_);
+  if (!has_read_ahead_) ahead_->clear();
   released_ = 0;
   if (std::exchange(has_read_ahead_, false)) std::swap(current_, ahead_);
 }

@@ -54,8 +54,14 @@ size_t size_of(const Message& message) {
   return bytes;
 }
 
-void Gathered::clear() {
-  arena.reset();
+void Gathered::clear(bool expects_as_many) {
+  // Each batch's thread may allocate from another of malloc's heaps, and each of those would grow to hold
+  // one.
+  if (expects_as_many) {
+    arena.rewind();
+  } else {
+    arena.reset();
+  }
   messages.clear();
   partition_of.clear();
   bytes = 0;

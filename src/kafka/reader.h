@@ -25,7 +25,7 @@ struct Gathered {
   bool is_full(const GatherLimits& limits) const {
     return messages.size() >= limits.messages || bytes >= limits.bytes;
   }
-  void clear();
+  void clear(bool expects_as_many = false);
 
   Arena arena;
   std::vector<Message> messages;
