@@ -2,10 +2,11 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .database import Connection
+from .database import Connection, scalar
 from .datasets import Dataset
 from .topics import Topic
 
@@ -39,7 +40,19 @@ def created(
 
 def load(connection: Connection, topic: Topic, dataset: Dataset, mode: str = "insert") -> None:
     with created(connection, topic, dataset, mode=mode):
-        wait(connection)
+        if dataset.distinct_keys:
+            _poll_until_loaded(connection, topic)
+        else:
+            wait(connection)
+
+
+def _poll_until_loaded(connection: Connection, topic: Topic) -> None:
+    """kafka_stream_wait is one long statement, whose snapshot would keep every version of a hot row."""
+    deadline = time.monotonic() + 1800
+    while scalar(connection, "SELECT sum(messages) FROM kafka_stream.offsets WHERE stream = 'bench'") < topic.messages:
+        if time.monotonic() > deadline:
+            raise SystemExit("the stream has not loaded the topic")
+        time.sleep(0.01)
 
 
 def start(connection: Connection) -> None:

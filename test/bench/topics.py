@@ -19,6 +19,8 @@ from .datasets import Dataset
 
 # Without stickiness, messages are spread evenly over the partitions however few they are.
 PRODUCER_SETTINGS = ("enable.idempotence=true", "linger.ms=100", "sticky.partitioning.linger.ms=0")
+# kcat reads a message and what ends it into a buffer of this size.
+LARGEST_MESSAGE = "message.max.bytes=2000000"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Topic:
 
     def produce(self, path: Path, compression: str, keyed: bool = False) -> None:
         command = ["kcat", "-P", "-b", self.brokers, "-t", self.name, f"-Xcompression.type={compression}"]
-        command += [f"-X{setting}" for setting in PRODUCER_SETTINGS]
+        command += [f"-X{setting}" for setting in (*PRODUCER_SETTINGS, LARGEST_MESSAGE)]
         command += ["-K", message_files.KEY_END] if keyed else []
         subprocess.run([*command, "-D", message_files.MESSAGE_END, "-l", str(path)], check=True)
 
