@@ -1,6 +1,7 @@
 #include "kafka/survey.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "kafka/request.h"
 
@@ -9,15 +10,30 @@ namespace {
 
 constexpr size_t longest_topic_name = 249;
 
+// As it is for a moment after a topic is made, or its leader changes.
+bool is_leader_unsettled(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
+         code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE;
+}
+
 // Kafka reads the "times" RD_KAFKA_OFFSET_BEGINNING and _END as the partition's bounds.
 Offsets list_offsets(Client& client, const std::map<Partition, int64_t>& times) {
+  using namespace std::chrono_literals;
   if (times.empty()) return {};
-  const PartitionList list = to_list(times);
-  const rd_kafka_resp_err_t code =
-      rd_kafka_offsets_for_times(client.handle(), list.get(), request_timeout_ms);
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
-  client.note_answer();
-  return from_list(client, *list);
+  const auto give_up_at = std::chrono::steady_clock::now() + 2s;
+  for (;; std::this_thread::sleep_for(20ms)) {
+    const PartitionList list = to_list(times);
+    const rd_kafka_resp_err_t code =
+        rd_kafka_offsets_for_times(client.handle(), list.get(), request_timeout_ms);
+    const auto items = items_of(*list);
+    const bool is_unsettled = is_leader_unsettled(code) ||
+                              std::any_of(items.begin(), items.end(),
+                                          [](const auto& item) { return is_leader_unsettled(item.err); });
+    if (is_unsettled && std::chrono::steady_clock::now() < give_up_at) continue;
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
+    client.note_answer();
+    return from_list(client, *list);
+  }
 }
 
 void fill_bound(Client& client, Survey& survey, int64_t which, int64_t Bounds::*bound) {

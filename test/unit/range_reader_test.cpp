@@ -8,6 +8,8 @@
 
 #include <numeric>
 
+#include "kafka/survey.h"
+
 namespace kafka_stream::kafka {
 namespace {
 
@@ -86,6 +88,16 @@ TEST_F(RangeReading, GivesEachOffsetOfOneRangeAfterAnother) {
     std::iota(expected.begin(), expected.end(), range.from);
     EXPECT_EQ(read_offsets(reader, range), expected);
   }
+}
+
+TEST_F(RangeReading, BoundsAreFoundThoughTheLeaderIsNotYetReady) {
+  constexpr int16_t list_offsets = 2;
+  produce(30, 10);
+  rd_kafka_mock_push_request_errors(cluster(), list_offsets, 2, RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION,
+                                    RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION);
+  const std::shared_ptr<Client> client = connector()({});
+  const Survey survey = survey_bounds(*client, list_partitions(*client, {"items"}));
+  EXPECT_EQ(survey.at({"items", 0}).value_or(Bounds{}).newest, 30);
 }
 
 TEST_F(RangeReading, RefusesARangeThatIsNoLongerHeld) {
