@@ -22,7 +22,12 @@ bool is_raised_by_user(const Error& error) {
 
 bool is_environment(const Error& error) {
   if (is_missing_partition(error)) return true;
-  if (starts_with_any(error.raised_in, {"GetNewTransactionId", "GetNewMultiXactId"})) return true;
+  // These share their SQLSTATE with a row that is too large: ids, a table's blocks or NOTIFY's queue have run
+  // out.
+  if (starts_with_any(error.raised_in, {"GetNewTransactionId", "GetNewMultiXactId", "mdextend",
+                                        "mdzeroextend", "ExtendBufferedRel", "PreCommit_Notify"})) {
+    return true;
+  }
   if (error.sqlstate == sqlstate::insufficient_privilege)
     return !violates_row_security(error) && !is_raised_by_user(error);
   // Connections, exhausted sequences, read-only mode, rollbacks, resources, locks, operators, I/O.
@@ -37,8 +42,9 @@ bool is_missing_partition(const Error& error) {
 
 Fault fault_in_conversion(const Error& error) {
   if (is_environment(error)) return Fault::Environment;
-  // A function that an expression calls has gone, or is itself wrong.
-  if (starts_with_any(error.sqlstate, {"3F", "42703", "42883", "42P01"})) return Fault::Unknown;
+  // A function that an expression calls has gone, is itself wrong, or has read a damaged table.
+  if (starts_with_any(error.sqlstate, {"3F", "42703", "42883", "42P01", "XX001", "XX002"}))
+    return Fault::Unknown;
   return Fault::Message;
 }
 

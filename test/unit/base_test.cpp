@@ -106,6 +106,10 @@ TEST(Fault, SeparatesTheMessageFromItsEnvironment) {
   EXPECT_EQ(fault_in_write(raised("23514", "ExecFindPartition")), Fault::Environment);
   EXPECT_EQ(fault_in_write(raised("42501", "ExecWithCheckOptions")), Fault::Message);
   EXPECT_EQ(fault_in_write(raised("42501")), Fault::Environment);
+  EXPECT_EQ(fault_in_write(raised("54000", "RelationGetBufferForTuple")), Fault::Message);
+  for (const char* function : {"mdextend", "ExtendBufferedRelShared", "PreCommit_Notify"})
+    EXPECT_EQ(fault_in_write(raised("54000", function)), Fault::Environment);
+  EXPECT_EQ(fault_in_conversion(raised("XX001")), Fault::Unknown);
   EXPECT_EQ(fault_in_write(raised("XX000")), Fault::Unknown);
 }
 
