@@ -38,6 +38,8 @@ Conf make_conf(const Properties& properties) {
       // These events tell how far transaction markers and aborted messages reach.
       {"enable.partition.eof", "true"},
       {"fetch.error.backoff.ms", "100"},
+      // For a consumer this is only a lower bound on fetch.max.bytes.
+      {"message.max.bytes", "1000"},
   };
   const Properties defaults = is_producer(properties) ? common : overlay(common, for_consumers);
   Conf conf(rd_kafka_conf_new());
@@ -181,9 +183,10 @@ Error Client::failure(rd_kafka_resp_err_t code) const {
 rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t* /*conf*/, void* self,
                                    char* /*cause*/, size_t /*cause_size*/) noexcept {
   const auto count_fetch = [](rd_kafka_t*, int, const char*, int32_t broker, int16_t request, int16_t,
-                              int32_t, size_t bytes, int64_t, rd_kafka_resp_err_t, void* client) {
+                              int32_t, size_t bytes, int64_t, rd_kafka_resp_err_t code, void* client) {
     constexpr int16_t fetch_request = 1;
-    if (request == fetch_request) static_cast<Client*>(client)->fetches_.note(broker, bytes);
+    if (request == fetch_request && code == RD_KAFKA_RESP_ERR_NO_ERROR)
+      static_cast<Client*>(client)->fetches_.note(broker, bytes);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
   rd_kafka_interceptor_add_on_response_received(handle, "kafka_stream", count_fetch, self);

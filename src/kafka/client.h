@@ -46,6 +46,8 @@ class Client : public std::enable_shared_from_this<Client> {
 
   Deliveries take_deliveries();
   size_t take_fetch_rounds() { return fetches_.take_rounds(); }
+  // A pause is counted before the messages that end it can be read.
+  FetchTally::Clock::duration take_longest_fetch_pause() { return fetches_.take_longest_pause(); }
 
   // How long ago every connection was lost, if no request has been answered since.
   std::optional<std::chrono::steady_clock::duration> time_disconnected() const;

@@ -43,6 +43,7 @@ class Consumer {
 
   const std::optional<Error>& failure() const { return current_->failure; }
   const std::optional<DataLoss>& rewritten() const { return current_->rewritten; }
+  bool has_leader_moved() const { return current_->has_leader_moved; }
 
   size_t prefetched_messages() const { return reader_.prefetched_messages(); }
   size_t take_fetch_rounds() { return reader_.take_fetch_rounds(); }

@@ -2,6 +2,17 @@
 
 namespace kafka_stream::kafka {
 
+void FetchTally::note(int32_t broker, size_t bytes, Clock::time_point now) {
+  Broker& tally = brokers_[static_cast<uint32_t>(broker) % brokers_.size()];
+  ++tally.answers;
+  tally.bytes += bytes;
+  const Clock::time_point before = tally.answered_at.exchange(now);
+  if (before == Clock::time_point()) return;
+  Clock::duration longest = longest_pause_;
+  while (now - before > longest && !longest_pause_.compare_exchange_weak(longest, now - before)) {
+  }
+}
+
 size_t FetchTally::take_rounds() {
   size_t all_bytes = 0;
   size_t bytes_per_round = 0;

@@ -61,8 +61,6 @@ Properties Prefetch::properties() const {
       {"fetch.message.max.bytes", fetch},
       {"queued.min.messages", std::to_string(std::clamp<size_t>(queue_bytes / message_cost_, 1, 1'000'000))},
       {"queued.max.messages.kbytes", std::to_string(std::clamp<size_t>(queue_bytes / 2 >> 10, 1, 1 << 20))},
-      // For a consumer this is only a lower bound on fetch.max.bytes.
-      {"message.max.bytes", std::to_string(smallest_fetch)},
   };
   if (!full_queue_stalls()) properties["fetch.queue.backoff.ms"] = "10";
   return properties;

@@ -39,15 +39,14 @@ std::vector<Mark> read_marks(Client& client, const std::string& group,
   const std::unique_ptr<rd_kafka_ListConsumerGroupOffsets_t,
                         Destroyer<rd_kafka_ListConsumerGroupOffsets_destroy>>
       request(rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), asked.get()));
-  const std::unique_ptr<rd_kafka_AdminOptions_t, Destroyer<rd_kafka_AdminOptions_destroy>> options(
+  const AdminOptions options(
       rd_kafka_AdminOptions_new(client.handle(), RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS));
   rd_kafka_AdminOptions_set_request_timeout(options.get(), request_timeout_ms, nullptr, 0);
   check(client, rd_kafka_AdminOptions_set_require_stable_offsets(options.get(), 1));
   const Queue queue(rd_kafka_queue_new(client.handle()));
   rd_kafka_ListConsumerGroupOffsets_t* requests = request.get();
   rd_kafka_ListConsumerGroupOffsets(client.handle(), &requests, 1, options.get(), queue.get());
-  const std::unique_ptr<rd_kafka_event_t, Destroyer<rd_kafka_event_destroy>> answer(
-      rd_kafka_queue_poll(queue.get(), 2 * request_timeout_ms));
+  const Event answer(rd_kafka_queue_poll(queue.get(), 2 * request_timeout_ms));
   const rd_kafka_resp_err_t code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
 
@@ -84,12 +83,15 @@ class Sender {
   Sender(Client& client, const Transaction& transaction)
       : client_(client),
         transaction_(transaction),
+        destination_(transaction.destination),
         topic_(rd_kafka_topic_new(client.handle(), transaction.topic.c_str(), nullptr)) {}
 
   void send_all() {
     if (!topic_) refuse(rd_kafka_last_error());
     client_.take_deliveries();
     check(client_, rd_kafka_begin_transaction(client_.handle()));
+    if (!destination_.unwritable.empty())
+      transaction_.for_each_message([this](const Outgoing& message) { check_writable(message); });
     transaction_.for_each_message([this](const Outgoing& message) { send(message); });
     flush();
     leave_mark();
@@ -118,8 +120,13 @@ class Sender {
   std::optional<size_t> smaller_chunk;
 
  private:
+  void check_writable(const Outgoing& message) const {
+    const auto found = destination_.unwritable.find(partition_of(message));
+    if (found != destination_.unwritable.end()) throw Error(found->second);
+  }
+
   void send(const Outgoing& message) {
-    if (message.partition >= transaction_.partitions) {
+    if (message.partition >= destination_.partitions) {
       throw Error(sqlstate::undefined_object,
                   concat("topic ", in_quotes(transaction_.topic), " has no partition ", *message.partition))
           .with_hint("Add partitions, or call kafka_outbox_discard with this \"partition\".");
@@ -149,9 +156,17 @@ class Sender {
   }
 
   int32_t partition_of(const Outgoing& message) const {
-    if (message.partition || !message.key) return message.partition.value_or(RD_KAFKA_PARTITION_UA);
+    if (message.partition) return *message.partition;
+    if (!message.key) return destination_.unwritable.empty() ? RD_KAFKA_PARTITION_UA : writable_partition();
     return rd_kafka_msg_partitioner_murmur2(topic_.get(), bytes_of(message.key), message.key->size(),
-                                            transaction_.partitions, nullptr, nullptr);
+                                            destination_.partitions, nullptr, nullptr);
+  }
+
+  // Transactions start their search at each partition in turn.
+  int32_t writable_partition() const {
+    auto number = static_cast<int32_t>(transaction_.mark.number % destination_.partitions);
+    while (destination_.unwritable.contains(number)) number = (number + 1) % destination_.partitions;
+    return number;
   }
 
   void flush() {
@@ -200,6 +215,7 @@ class Sender {
 
   Client& client_;
   const Transaction& transaction_;
+  const Destination& destination_;
   const Topic topic_;
   size_t chunk_size_ = 0;
   size_t chunk_messages_ = 0;
@@ -234,15 +250,6 @@ std::optional<Mark> take_over(Client& client, Client& reader, const std::string&
     if (!highest || mark.number > highest->number) highest = std::move(mark);
   }
   return highest;
-}
-
-int32_t count_partitions(Client& client, const std::string& topic) {
-  const Survey partitions = list_partitions(client, {topic});
-  // One partition without a leader fails only the transactions that write to it.
-  if (std::none_of(partitions.begin(), partitions.end(),
-                   [](const auto& entry) { return entry.second.has_value(); }))
-    throw Error(sqlstate::connection_failure, concat("topic ", in_quotes(topic), " has no leader"));
-  return static_cast<int32_t>(partitions.size());
 }
 
 std::optional<Refusal> commit(Client& client, const Transaction& transaction) {

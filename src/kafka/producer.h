@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kafka/client.h"
+#include "kafka/destination.h"
 #include "kafka/outgoing.h"
 
 // Producing in transactions. The client must have producer_properties(). What takes one blocks, so ask it
@@ -27,16 +28,13 @@ struct Mark {
 std::optional<Mark> take_over(Client& client, Client& reader, const std::string& id,
                               const std::optional<std::string>& doubtful_topic);
 
-// Refuses a topic that does not exist, or that cannot take messages now.
-int32_t count_partitions(Client& client, const std::string& topic);
-
 inline constexpr size_t no_chunks = SIZE_MAX;
 
 struct Transaction {
   std::string id;
   Mark mark;
   std::string topic;
-  int32_t partitions = 0;
+  Destination destination;
   // Brokers limit whole batches, which librdkafka never splits. It is given this much at a time.
   size_t chunk_bytes = no_chunks;
   std::function<void(const std::function<void(const Outgoing&)>&)> for_each_message;

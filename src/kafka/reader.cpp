@@ -94,7 +94,8 @@ Reader::~Reader() {
 }
 
 void Reader::read(Gathered& gathered, const GatherLimits& limits, const std::atomic<bool>* until) {
-  while (!failure_ && !rewritten_ && !gathered.is_full(limits) && (until == nullptr || !*until)) {
+  while (!failure_ && !rewritten_ && !has_leader_moved_ && !gathered.is_full(limits) &&
+         (until == nullptr || !*until)) {
     Delivery delivery(rd_kafka_consumer_poll(client_->handle(), 0));
     if (!delivery && until == nullptr) break;
     if (!delivery) delivery.reset(rd_kafka_consumer_poll(client_->handle(), 1));
@@ -109,12 +110,13 @@ void Reader::read(Gathered& gathered, const GatherLimits& limits, const std::ato
   gathered.read_to = read_to_;
   gathered.failure = failure_;
   gathered.rewritten = rewritten_;
+  gathered.has_leader_moved = has_leader_moved_;
 }
 
 void Reader::accept(const rd_kafka_message_t& delivery, Gathered& gathered) {
   if (delivery.err != RD_KAFKA_RESP_ERR_NO_ERROR) return accept_event(delivery);
   const std::optional<uint32_t> partition = partition_of(delivery);
-  if (!partition) return;
+  if (!partition || is_from_new_leader(*partition, delivery)) return;
   if (delivery.offset >= starts_[*partition].end) return advance(*partition, delivery.offset);
   const Message message = copy_message(gathered.arena, delivery, partitions_[*partition]);
   if (starts_[*partition].must_recognise_last_message) recognise_last_message(*partition, message);
@@ -123,6 +125,17 @@ void Reader::accept(const rd_kafka_message_t& delivery, Gathered& gathered) {
   gathered.messages.push_back(message);
   gathered.bytes += size_of(message);
   advance(*partition, message.offset + 1);
+}
+
+// The new leader may hold another log: one that an unclean election cut short, or a recreated topic's.
+bool Reader::is_from_new_leader(uint32_t partition, const rd_kafka_message_t& delivery) {
+  Start& start = starts_[partition];
+  const int32_t broker = rd_kafka_message_broker_id(&delivery);
+  // A range has no last message to be checked against.
+  if (broker < 0 || start.end != INT64_MAX) return false;
+  if (start.broker < 0) start.broker = broker;
+  has_leader_moved_ = broker != start.broker;
+  return has_leader_moved_;
 }
 
 void Reader::advance(uint32_t partition, int64_t offset) {
@@ -139,9 +152,12 @@ void Reader::advance(uint32_t partition, int64_t offset) {
 void Reader::accept_event(const rd_kafka_message_t& event) {
   // The group is only a name that assigning needs.
   if (event.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) return;
+  // A wrong guess about fetches that bring only batches which compaction has emptied. Brokers always send one
+  // whole batch, however large, and librdkafka passes over nothing here.
+  // TMP  if (event.err == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) return;
   const std::optional<uint32_t> partition = partition_of(event);
   if (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-    if (partition) advance(*partition, event.offset);
+    if (partition && !is_from_new_leader(*partition, event)) advance(*partition, event.offset);
     return;
   }
   // librdkafka would read on past a batch that is corrupt or that it cannot unpack.

@@ -35,9 +35,10 @@ struct Gathered {
   // transaction markers, aborted messages and compacted ones.
   std::vector<int64_t> read_to;
 
-  // Nothing is read after either of these. The messages from before it are good.
+  // Nothing is read after any of these. The messages from before it are good.
   std::optional<Error> failure;
   std::optional<DataLoss> rewritten;
+  bool has_leader_moved = false;  // No fault, but only a new reader can check the partition.
 };
 
 // Reads assigned partitions from their checkpoints, having checked that each is the partition it was.
@@ -64,10 +65,12 @@ class Reader {
     Bounds bounds;
     bool must_recognise_last_message;
     int64_t end;
+    int32_t broker = -1;  // Where its first message came from.
   };
 
   void accept(const rd_kafka_message_t& delivery, Gathered& gathered);
   void accept_event(const rd_kafka_message_t& event);
+  bool is_from_new_leader(uint32_t partition, const rd_kafka_message_t& delivery);
   void advance(uint32_t partition, int64_t offset);
   void recognise_last_message(uint32_t partition, const Message& message);
   std::optional<uint32_t> partition_of(const rd_kafka_message_t& delivery);
@@ -80,6 +83,7 @@ class Reader {
   uint32_t last_partition_ = 0;
   std::optional<Error> failure_;
   std::optional<DataLoss> rewritten_;
+  bool has_leader_moved_ = false;
 };
 
 }  // namespace kafka_stream::kafka

@@ -10,6 +10,8 @@
 namespace kafka_stream::kafka {
 namespace {
 
+constexpr size_t longest_client_id = 200;
+
 const std::vector<std::string_view>& tuning_names() {
   static const std::vector<std::string_view> names{
       "broker.address.family",
@@ -100,6 +102,11 @@ void check_tuning(const Properties& tuning) {
     }
     if (name == "fetch.min.bytes")
       Setting("property \"fetch.min.bytes\"", Value::string(value)).integer(1, INT32_MAX);
+    // librdkafka 2.1 to 2.4 crash on one of about 270 bytes.
+    if (name == "client.id" && value.size() > longest_client_id) {
+      throw Setting("property \"client.id\"", Value::string(value))
+          .invalid(concat("a name of at most ", longest_client_id, " bytes"));
+    }
     // librdkafka puts it into its JSON statistics as it is.
     if (name == "client.id" && std::any_of(value.begin(), value.end(), [](unsigned char byte) {
           return byte < ' ' || byte == '"' || byte == '\\';

@@ -62,16 +62,18 @@ Error topic_error(const std::string& topic, rd_kafka_resp_err_t code) {
 }
 
 // Of one topic, or of all if it is null.
-void add_partitions(Client& client, rd_kafka_topic_t* topic, Survey& survey) {
+Metadata request_metadata(Client& client, rd_kafka_topic_t* topic) {
   const rd_kafka_metadata_t* answer = nullptr;
   const rd_kafka_resp_err_t code =
       rd_kafka_metadata(client.handle(), topic == nullptr ? 1 : 0, topic, &answer, request_timeout_ms);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
-  const Metadata metadata(answer);
+  Metadata metadata(answer);
   client.note_answer();
+  return metadata;
+}
+
+void add_partitions(const Metadata& metadata, Survey& survey) {
   for (const rd_kafka_metadata_topic_t& described : std::span(metadata->topics, metadata->topic_cnt)) {
-    if (topic != nullptr && described.err != RD_KAFKA_RESP_ERR_NO_ERROR)
-      throw topic_error(described.topic, described.err);
     for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
       survey[{described.topic, partition.id}] = partition.leader < 0 ? std::nullopt : std::optional(Bounds{});
     }
@@ -79,6 +81,16 @@ void add_partitions(Client& client, rd_kafka_topic_t* topic, Survey& survey) {
 }
 
 }  // namespace
+
+Metadata describe_topic(Client& client, const std::string& topic) {
+  const Topic handle(rd_kafka_topic_new(client.handle(), topic.c_str(), nullptr));
+  if (!handle) throw topic_error(topic, rd_kafka_last_error());
+  Metadata metadata = request_metadata(client, handle.get());
+  const rd_kafka_resp_err_t code =
+      metadata->topic_cnt == 1 ? metadata->topics->err : RD_KAFKA_RESP_ERR__BAD_MSG;
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw topic_error(topic, code);
+  return metadata;
+}
 
 std::vector<std::string> parse_topics(std::string_view topics) {
   std::vector<std::string> names;
@@ -97,12 +109,10 @@ Survey list_partitions(Client& client, const std::vector<std::string>& topics) {
   // Each request can have to wait for a fetch to time out, but a list of all topics can be long.
   constexpr size_t most_asked_by_name = 4;
   Survey survey;
-  if (topics.empty() || topics.size() > most_asked_by_name) add_partitions(client, nullptr, survey);
+  if (topics.empty() || topics.size() > most_asked_by_name)
+    add_partitions(request_metadata(client, nullptr), survey);
   for (const std::string& topic : topics) {
-    if (has_topic(survey, topic)) continue;
-    const Topic handle(rd_kafka_topic_new(client.handle(), topic.c_str(), nullptr));
-    if (!handle) throw topic_error(topic, rd_kafka_last_error());
-    add_partitions(client, handle.get(), survey);
+    if (!has_topic(survey, topic)) add_partitions(describe_topic(client, topic), survey);
   }
   return survey;
 }

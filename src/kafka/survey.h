@@ -12,6 +12,9 @@ namespace kafka_stream::kafka {
 // The topics that a stream's `topic` names. Refuses names that Kafka would.
 std::vector<std::string> parse_topics(std::string_view topics);
 
+// It holds exactly that topic.
+Metadata describe_topic(Client& client, const std::string& topic);
+
 // The partitions of these topics, or of all if there are none. Their bounds are not filled in.
 Survey list_partitions(Client& client, const std::vector<std::string>& topics);
 Survey survey_bounds(Client& client, Survey partitions);

@@ -14,10 +14,16 @@ using namespace std::chrono_literals;
 std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
   const Survey survey = survey_bounds(client, list_partitions(client, {witness.partition.topic}));
   const int64_t offset = witness.checkpoint.last_message.value_or(Fingerprint{}).offset;
-  const Bounds bounds =
-      survey.contains(witness.partition) ? survey.at(witness.partition).value_or(Bounds{}) : Bounds{};
-  // Retention has taken it, or the partition is so short that its consumer will be told.
-  if (offset < bounds.oldest || offset >= bounds.newest) return std::nullopt;
+  const auto found = survey.find(witness.partition);
+  if (found != survey.end() && !found->second) return std::nullopt;
+  const Bounds bounds = found == survey.end() ? Bounds{} : found->second.value_or(Bounds{});
+  // One broker's view may be stale, so the verdict is left to the next connection.
+  if (offset >= bounds.newest) {
+    throw Error(sqlstate::wrong_state,
+                concat(witness.partition.describe(), " no longer reaches offset ", offset));
+  }
+  // Retention has taken it.
+  if (offset < bounds.oldest) return std::nullopt;
 
   Reader reader(client.shared_from_this(), {{witness.partition, {offset, witness.checkpoint.last_message}}},
                 survey);
@@ -57,10 +63,7 @@ std::vector<DataLoss> call_witnesses(Client& client, const std::map<std::string,
 }
 
 Properties witness_tuning() {
-  return {{"message.max.bytes", "1000"},
-          {"fetch.max.bytes", "1000"},
-          {"queued.min.messages", "1"},
-          {"fetch.wait.max.ms", "10"}};
+  return {{"fetch.max.bytes", "1000"}, {"queued.min.messages", "1"}, {"fetch.wait.max.ms", "10"}};
 }
 
 }  // namespace kafka_stream::kafka

@@ -13,6 +13,8 @@ namespace kafka_stream::kafka {
 struct Witness {
   Partition partition;
   Checkpoint checkpoint;
+
+  bool operator==(const Witness&) const = default;
 };
 
 // One for each topic that has had a message read.

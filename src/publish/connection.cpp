@@ -76,8 +76,8 @@ void Connection::claim(Batch batch) {
   std::vector<int64_t> ids;
   ids.reserve(batch.rows.size());
   for (const auto& entry : batch.rows) ids.push_back(entry.first.id);
-  kafka::Transaction transaction{state_.id,        {state_.batches + 1, ""}, batch.topic,
-                                 batch.partitions, batch.chunk_bytes,        {}};
+  kafka::Transaction transaction{state_.id,         {state_.batches + 1, ""}, batch.topic,
+                                 batch.destination, batch.chunk_bytes,        {}};
   transact(profile_.id, [&](const std::string& name) {
     transaction.mark.batch = catalog::claim_batch({name, batch.topic}, state_.epoch, ids);
   });

@@ -20,7 +20,7 @@ struct Held : Error {
 // Rows of one topic, each with the id of its schema if it has one.
 struct Batch {
   std::string topic;
-  int32_t partitions = 0;
+  kafka::Destination destination;
   size_t chunk_bytes = kafka::no_chunks;
   std::vector<std::pair<catalog::OutboxRow, std::optional<int32_t>>> rows;
 };

@@ -20,7 +20,8 @@ constexpr size_t dead_row_bytes = 2000;
 // What fails here is one topic's trouble, while what Request::poll throws is the connection's.
 template <typename Ask>
 auto for_one_topic(Ask ask) {
-  return [ask = std::move(ask)](kafka::Client& client) -> std::variant<int32_t, Error> {
+  return [ask = std::move(ask)](
+             kafka::Client& client) -> std::variant<std::invoke_result_t<Ask, kafka::Client&>, Error> {
     try {
       return ask(client);
     } catch (const Error& error) {
@@ -95,21 +96,21 @@ void Publisher::look() {
     }
     last_topic_ = name;
     turn_.emplace(Turn{name})
-        .counting.emplace(connection_->client(), for_one_topic([name](kafka::Client& client) {
-                            return kafka::count_partitions(client, name);
-                          }));
+        .surveying.emplace(connection_->client(), for_one_topic([name](kafka::Client& client) {
+                             return kafka::survey_destination(client, name);
+                           }));
     return wake();
   }
 }
 
 void Publisher::step_turn(Turn& turn, size_t byte_budget) {
-  if (turn.counting) {
-    const auto answer = turn.counting->poll();
+  if (turn.surveying) {
+    const auto answer = turn.surveying->poll();
     if (!answer) return;
-    turn.counting.reset();
+    turn.surveying.reset();
     if (const auto* error = std::get_if<Error>(&*answer))
       return end_turn(turn, kafka::Refusal{*error, {}, true});
-    claim(turn, std::get<int32_t>(*answer), byte_budget);
+    claim(turn, std::get<kafka::Destination>(*answer), byte_budget);
     if (!turn_) return;
   }
   if (const auto outcome = connection_->poll_batch()) return end_turn(turn, outcome->refusal);
@@ -119,9 +120,9 @@ void Publisher::step_turn(Turn& turn, size_t byte_budget) {
   }
 }
 
-void Publisher::claim(Turn& turn, int32_t partitions, size_t byte_budget) {
+void Publisher::claim(Turn& turn, const kafka::Destination& destination, size_t byte_budget) {
   Topic& topic = topics_[turn.topic];
-  Batch batch{turn.topic, partitions, topic.chunk_bytes, {}};
+  Batch batch{turn.topic, destination, topic.chunk_bytes, {}};
   if (connection_->is_marked()) {
     // Each chunk takes a round trip, and a transaction has only a minute.
     if (topic.chunk_bytes != kafka::no_chunks)

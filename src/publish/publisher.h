@@ -46,7 +46,7 @@ class Publisher {
   struct Turn {
     std::string topic;
     Clock::time_point started_at = Clock::now();
-    std::optional<kafka::Request<std::variant<int32_t, Error>>> counting = std::nullopt;
+    std::optional<kafka::Request<std::variant<kafka::Destination, Error>>> surveying = std::nullopt;
     bool has_rows = false;
     bool has_reported_standby = false;
   };
@@ -54,7 +54,7 @@ class Publisher {
   Clock::time_point advance(size_t byte_budget);
   void look();
   void step_turn(Turn& turn, size_t byte_budget);
-  void claim(Turn& turn, int32_t partitions, size_t byte_budget);
+  void claim(Turn& turn, const kafka::Destination& destination, size_t byte_budget);
   void end_turn(const Turn& turn, const std::optional<kafka::Refusal>& refusal);
   void register_schema(Topic& topic, Schema schema);
   void poll_registrations();

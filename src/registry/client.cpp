@@ -28,6 +28,19 @@ std::string_view context_of(std::string_view subject) {
   return subject.substr(0, subject.starts_with(":.") ? subject.find(':', 1) + 1 : 0);
 }
 
+// Such a rule turns the whole datum into other bytes, which could well decode to wrong values.
+void refuse_encoding_rules(JsonMember rule_set) {
+  simdjson::dom::array rules;
+  if (rule_set["encodingRules"].get(rules) != simdjson::SUCCESS) return;
+  for (const simdjson::dom::element rule : rules) {
+    if (bool is_disabled = false; rule["disabled"].get(is_disabled) == simdjson::SUCCESS && is_disabled)
+      continue;
+    throw Error(
+        sqlstate::not_supported,
+        concat("its encoding rule ", in_quotes(clip(text_of(rule["type"]), 100)), " is not supported"));
+  }
+}
+
 std::string_view hint_for(std::string_view cause, long status) {
   if (status == 401 || status == 403) {
     return R"(Check "schema_registry_username" and "schema_registry_password", or "schema_registry_token", )"
@@ -53,11 +66,15 @@ class Client::Reply {
         json_(parser_->parse(answer.body)) {}
 
   JsonMember operator[](const char* name) const { return json_[name]; }
+  JsonMember first() const { return json_.at(0); }
   long status() const { return status_; }
   size_t size() const { return size_; }
   bool is_list() const { return status_ == 200 && json_.is_array(); }
   // Protobuf's schema may be an empty file.
   bool has_schema() const { return status_ == 200 && json_["schema"].is_string(); }
+  bool hides_context_of_references() const {
+    return has_schema() && json_["references"].at(0).is_object() && !json_["subject"].is_string();
+  }
   std::optional<int32_t> id() const {
     const int64_t id = status_ == 200 ? integer_of(json_["id"]).value_or(-1) : -1;
     return id >= 0 && id <= INT32_MAX ? std::optional(static_cast<int32_t>(id)) : std::nullopt;
@@ -83,7 +100,7 @@ class Client::References {
  public:
   References(Client& client, SchemaText& schema) : client_(client), schema_(schema) {}
 
-  void add_those_of(const Reply& parent, int depth) {
+  void add_those_of(const Reply& parent, std::string_view context, int depth) {
     bytes_ += parent.size();
     const size_t most_bytes = client_.settings_.http.longest_answer;
     if (depth > deepest_reference || is_complete_.size() > most_references || bytes_ > most_bytes) {
@@ -93,8 +110,8 @@ class Client::References {
     }
     simdjson::dom::array references;
     if (parent["references"].get(references) != simdjson::SUCCESS) return;
-    for (const simdjson::dom::element reference : references)
-      add(reference, context_of(text_of(parent["subject"])), depth);
+    if (context.empty()) context = context_of(text_of(parent["subject"]));
+    for (const simdjson::dom::element reference : references) add(reference, context, depth);
   }
 
  private:
@@ -113,7 +130,7 @@ class Client::References {
         client_.request(concat("/subjects/", url_encode(subject), "/versions/", version, "?deleted=true"));
     if (!reply.has_schema())
       throw client_.failure(reply, concat(" for version ", version, " of subject ", in_quotes(subject)));
-    add_those_of(reply, depth + 1);
+    add_those_of(reply, "", depth + 1);
     schema_.references.push_back({name, std::string(text_of(reply["schema"]))});
     known->second = true;
   }
@@ -130,13 +147,13 @@ Client::Client(Settings settings) : settings_(std::move(settings)) {}
 std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& subject) {
   const std::string path =
       concat("/schemas/", id.guid.empty() ? "ids/" : "guids/", url_encode(id.describe()));
-  const Reply reply = [&] {
-    if (subject.empty()) return request(path);
-    Reply narrow = request(concat(path, "?subject=", url_encode(subject)));
-    // The subject is a guess from the topic's name, and some registries take it as a condition.
-    if (narrow.denies_something()) return request(path);
-    return narrow;
-  }();
+  std::string guess = subject;
+  Reply reply = request(guess.empty() ? path : concat(path, "?subject=", url_encode(guess)));
+  // The subject is a guess from the topic's name, and some registries take it as a condition.
+  if (!guess.empty() && reply.denies_something()) {
+    guess.clear();
+    reply = request(path);
+  }
   if (reply.denies_schema()) return std::nullopt;
   if (!id.guid.empty() && reply.status() == 404) {
     // Many registries have no GUIDs, and any stray message that starts with the byte 1 seems to name one.
@@ -144,7 +161,22 @@ std::optional<SchemaText> Client::fetch(const SchemaId& id, const std::string& s
     // Again, as the first answer may have been the last of an outage.
     if (request(path).status() == 404) return std::nullopt;
   }
-  return schema_in(reply);
+  return schema_in(reply, reply.hides_context_of_references() ? ask_context(path, id, guess) : "");
+}
+
+std::string Client::ask_context(const std::string& path, const SchemaId& id, const std::string& subject) {
+  const bool is_guid = !id.guid.empty();
+  // Only a subject can lead the registry out of the URL's own context.
+  if (!is_guid && subject.empty()) return "";
+  const Reply reply =
+      request(is_guid ? path + "/ids" : concat(path, "/subjects?deleted=true&subject=", url_encode(subject)));
+  const long status = reply.status();
+  if (status == 408 || status == 429 || (status >= 500 && status != 501)) throw failure(reply);
+  // Registries that have no contexts may lack these lists, and credentials may not reach them.
+  if (!reply.is_list()) return "";
+  if (!is_guid) return std::string(context_of(text_of(reply.first())));
+  const std::string_view context = text_of(reply.first()["context"]);
+  return context.size() > 1 ? concat(':', context, ':') : "";
 }
 
 std::optional<SchemaText> Client::fetch_latest(const std::string& subject) {
@@ -190,7 +222,7 @@ SchemaRefused Client::refusal(const Reply& reply, const std::string& subject) co
   return SchemaRefused(std::move(error));
 }
 
-SchemaText Client::schema_in(const Reply& reply) {
+SchemaText Client::schema_in(const Reply& reply, std::string_view context) {
   if (!reply.has_schema()) throw failure(reply);
   SchemaText schema;
   schema.text = text_of(reply["schema"]);
@@ -204,7 +236,8 @@ SchemaText Client::schema_in(const Reply& reply) {
   } else if (!type.empty() && type != "AVRO") {
     throw Error(sqlstate::not_supported, concat("its type ", in_quotes(type), " is not supported"));
   }
-  References(*this, schema).add_those_of(reply, 0);
+  refuse_encoding_rules(reply["ruleSet"]);
+  References(*this, schema).add_those_of(reply, context, 0);
   return schema;
 }
 

@@ -37,7 +37,9 @@ class Client {
   class Reply;
   class References;
 
-  SchemaText schema_in(const Reply& reply);
+  // The ":.name:" of the context in which the registry found the schema at `path`, if it will say.
+  std::string ask_context(const std::string& path, const SchemaId& id, const std::string& subject);
+  SchemaText schema_in(const Reply& reply, std::string_view context = "");
   SchemaRefused refusal(const Reply& reply, const std::string& subject) const;
   // A POST if there is a body.
   Reply request(const std::string& path, const std::optional<std::string>& body = std::nullopt);

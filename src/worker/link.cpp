@@ -77,8 +77,7 @@ Clock::time_point Link::step(size_t tasks_in_worker) {
   if (is_open_ && verifier_) {
     if (std::vector<DataLoss> losses = verifier_->step(checkpoints()); !losses.empty()) handle_losses(losses);
   }
-  const bool is_waiting =
-      !is_open_ || full_survey_ || newest_survey_ || (verifier_ && verifier_->is_waiting());
+  const bool is_waiting = !is_open_ || full_survey_ || newest_survey_ || is_verifying();
   return is_waiting ? Clock::now() + request_poll_period : full_survey_due_;
 }
 

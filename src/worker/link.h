@@ -51,6 +51,9 @@ class Link {
   // Null until it is open, and for a paused stream.
   kafka::Consumer* consumer() { return consumer_ ? &*consumer_ : nullptr; }
   bool is_behind() const;
+  // Whether what the consumer has gathered is known to come from the same topics. If not, take another step.
+  bool may_load() { return !verifier_ || verifier_->allows_loading(client_->take_longest_fetch_pause()); }
+  bool is_verifying() const { return verifier_ && verifier_->is_waiting(); }
 
   // Call after taking many messages. Before librdkafka 2.2, a full queue stops fetching for a second even if
   // it is emptied at once, unless some request wakes the broker's thread. This sends one.

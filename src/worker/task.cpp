@@ -126,7 +126,12 @@ Clock::time_point Task::step_consumer(kafka::Consumer& consumer, const Budget& b
   }
   const size_t held = consumer.messages().size();
   if (const std::optional<Error>& failure = consumer.failure(); failure && held == 0) throw Error(*failure);
+  if (held == 0 && consumer.has_leader_moved()) {
+    drop_link();
+    return Clock::now();
+  }
   if (held == 0 && consumer.advances(0).empty()) return never;
+  if (!link_->may_load()) return link_->is_verifying() ? never : Clock::now();
   encourage_fetching(consumer);
 
   const Clock::time_point due = batcher_->due_at(is_full);

@@ -1,9 +1,16 @@
 #include "worker/verifier.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace kafka_stream::worker {
 namespace {
 
 constexpr std::chrono::seconds period{10};
+// An idle fetch is answered in half of this.
+constexpr std::chrono::seconds suspicious_pause{1};
+// Waiting for a look pauses fetching too, which must not call for the next.
+constexpr int pause_in_looks = 4;
 
 }  // namespace
 
@@ -14,20 +21,40 @@ Verifier::Verifier(const catalog::Source& source, Witnesses& witnesses, const ka
   if (witnesses_.empty()) verified_to_ = checkpoints;
 }
 
+bool Verifier::allows_loading(Clock::duration longest_fetch_pause) {
+  has_unchecked_pause_ |=
+      longest_fetch_pause > std::max<Clock::duration>(suspicious_pause, pause_in_looks * last_look_took_);
+  return !has_unchecked_pause_ && !is_checking_pause_;
+}
+
+void Verifier::ask(const kafka::Checkpoints& checkpoints) {
+  asked_at_ = Clock::now();
+  due_ = asked_at_ + period;
+  next_witnesses_ = kafka::witnesses_of(checkpoints);
+  verified_to_ = checkpoints;
+  is_checking_pause_ = std::exchange(has_unchecked_pause_, false);
+  // If even the last message loaded has changed, none of the new topic's has been loaded or passed over.
+  Witnesses latest = is_checking_pause_ ? next_witnesses_ : Witnesses();
+  Witnesses earlier = witnesses_;
+  std::erase_if(earlier, [&](const auto& entry) {
+    return latest.contains(entry.first) && latest.at(entry.first) == entry.second;
+  });
+  request_.emplace(source_.connect(kafka::witness_tuning()), [latest, earlier](kafka::Client& client) {
+    const std::vector<kafka::DataLoss> losses = call_witnesses(client, latest);
+    return losses.empty() ? call_witnesses(client, earlier) : losses;
+  });
+}
+
 std::vector<kafka::DataLoss> Verifier::step(const kafka::Checkpoints& checkpoints) {
   witnesses_.merge(kafka::witnesses_of(checkpoints));
-  if (!request_) {
-    if (Clock::now() < due_ || checkpoints == verified_to_) return {};
-    due_ = Clock::now() + period;
-    next_witnesses_ = kafka::witnesses_of(checkpoints);
-    verified_to_ = checkpoints;
-    request_.emplace(
-        source_.connect(kafka::witness_tuning()),
-        [witnesses = witnesses_](kafka::Client& client) { return call_witnesses(client, witnesses); });
-  }
+  if (!request_ && (has_unchecked_pause_ || (Clock::now() >= due_ && checkpoints != verified_to_)))
+    ask(checkpoints);
+  if (!request_) return {};
   std::optional<std::vector<kafka::DataLoss>> losses = request_->poll();
   if (!losses) return {};
   request_.reset();
+  is_checking_pause_ = false;
+  last_look_took_ = Clock::now() - asked_at_;
   if (losses->empty()) witnesses_ = next_witnesses_;
   for (kafka::DataLoss& loss : *losses) {
     const kafka::Checkpoint& current = checkpoints.at(loss.partition);

@@ -15,7 +15,7 @@ using Witnesses = std::map<std::string, kafka::Witness>;
 
 // If a topic is recreated and refilled between two fetches, librdkafka reads on from the old offsets and says
 // nothing. So while messages flow, a second client now and then looks for one that was loaded before its last
-// look.
+// look. After a pause in fetching, which is when that can happen unseen, loading waits for it.
 class Verifier {
  public:
   // `witnesses` outlives the link, which may end before it has checked them.
@@ -25,12 +25,21 @@ class Verifier {
   std::vector<kafka::DataLoss> step(const kafka::Checkpoints& checkpoints);
   bool is_waiting() const { return request_.has_value(); }
 
+  // Call between gathering and loading. While it says no, step() looks at once.
+  bool allows_loading(Clock::duration longest_fetch_pause);
+
  private:
+  void ask(const kafka::Checkpoints& checkpoints);
+
   const catalog::Source& source_;
   Witnesses& witnesses_;
   Witnesses next_witnesses_;
   kafka::Checkpoints verified_to_;
   Clock::time_point due_;
+  Clock::time_point asked_at_;
+  Clock::duration last_look_took_{};
+  bool has_unchecked_pause_ = false;
+  bool is_checking_pause_ = false;
   std::optional<kafka::Request<std::vector<kafka::DataLoss>>> request_;
 };
 

@@ -1,21 +1,31 @@
 """Faults that need unlucky timing or damage to show."""
 
+import time
+
+import pytest
 from harness import eventually, raises, records
 
 
-def test_topic_recreated_between_two_fetches_is_noticed(db, new_stream):
+@pytest.mark.parametrize("on_data_loss", ["stop", "skip"])
+def test_topic_recreated_between_two_fetches_is_not_read_across(db, new_stream, on_data_loss):
     # With the shortest queue and the table locked, the consumer stops fetching, and so is told of nothing.
-    stream = new_stream(options={"batch_rows": 1, "kafka": {"queued.min.messages": 1}})
+    stream = new_stream(options={"batch_rows": 1, "on_data_loss": on_data_loss, "kafka": {"queued.min.messages": 1}})
     stream.load(records([0]))
     holder = db.session()
     with holder.transaction():
         holder.execute("LOCK items")
         stream.topic.produce(records(range(1, 5)))
         stream.reaches("retrying")
+        paused_at = time.monotonic()
         stream.topic.delete()
         stream.topic.create(1)
         stream.topic.produce(records(range(100, 120)))
-    assert "was replaced" in stream.reaches("failed").last_error
+        eventually(lambda: time.monotonic() > paused_at + 1.5)
+    if on_data_loss == "stop":
+        assert "was replaced" in stream.reaches("failed").last_error
+        assert max(stream.ids()) < 100
+    else:
+        eventually(lambda: [number for number in stream.ids() if number >= 100], list(range(100, 120)))
 
 
 def test_replaced_topic_with_older_times_is_read_from_its_start(new_stream):

@@ -191,8 +191,32 @@ def test_each_context_has_its_own_ids(db, registry, avro_stream):
     assert (plain.ids(), by_url.ids(), by_subject.ids()) == ([1], [2], [2])
 
 
+@pytest.mark.parametrize("naming", ["id", "id before version 8", "guid"])
+def test_references_are_those_of_the_schemas_own_context(db, registry, avro_stream, naming):
+    registry.server.store.is_version_8 = naming != "id before version 8"
+    stream = avro_stream()
+    db.call("kafka_mapping_set", "items", "id", "$.part.id")
+    registry.register("Part", record("Part", id="int", other="int"))
+    registry.register(":.us:Part", record("Part", other="int", id="int"))
+    number = registry.register(f":.us:{stream.topic.name}-value", record(part="Part"), references=[reference("Part")])
+    guid = uuid.UUID(registry.server.store.versions[-1].guid)
+    stream.load([b"\1" + guid.bytes + b"\x02\x04" if naming == "guid" else framed(number, b"\x02\x04")])
+    assert stream.ids() == [2]
+
+
+def test_an_encrypted_payload_is_not_taken_for_a_datum(registry, avro_stream):
+    def schema_id(**rule):
+        rules = {"encodingRules": [{"name": "seal", "type": "ENCRYPT_PAYLOAD", "mode": "WRITEREAD", **rule}]}
+        return registry.server.store.register("sealed", {"schema": json.dumps(ITEM), "ruleSet": rules}).id
+
+    stream = avro_stream()
+    stream.load([framed(schema_id(), b"\x5aciphertext"), item(2, schema_id(disabled=True))])
+    assert stream.ids() == [2]
+    assert "ENCRYPT_PAYLOAD" in stream.dead_letters()[0].error
+
+
 def test_a_stray_guid_does_not_stall_a_stream_whose_registry_has_none(db, registry, avro_stream, decode):
-    registry.server.store.has_guids = False
+    registry.server.store.is_version_8 = False
     stray = b"\x01" + b"no schema id at all"
     stream = avro_stream()
     stream.load([stray, item(1)], timestamp=seconds_ago(3600))

@@ -22,25 +22,31 @@ def answer(store: Store, method: str, target: str, request: Json) -> object:
         context, path = "." + path[1].removeprefix("."), path[2:]
     if path[0] == "subjects" and len(path) > 1:
         path[1] = qualified(path[1], context)
+    hint = qualified(query.get("subject", ""), context)
     permanent = query.get("permanent", "").lower() == "true"
     deleted = permanent or query.get("deleted", "").lower() == "true"
     match [method, *path]:
         case ["GET", "schemas", "types"]:
             return ["AVRO", "JSON", "PROTOBUF"]
         case ["GET", "schemas", "ids", number] if number.removeprefix("-").isdecimal():
-            return store.by_id(int(number), qualified(query.get("subject", ""), context)).describe()
-        case ["GET", "schemas", "guids", guid] if store.has_guids:
-            return store.by_guid(guid).describe()
+            found = store.by_id(int(number), hint)
+            return found.describe() if hint and store.is_version_8 else found.schema
+        case ["GET", "schemas", "ids", number, "subjects"]:
+            return [store.by_id(int(number), hint).subject]
+        case ["GET", "schemas", "guids", guid] if store.is_version_8:
+            return store.by_guid(guid)[0].schema
+        case ["GET", "schemas", "guids", guid, "ids"] if store.is_version_8:
+            return [{"context": context_of(each.subject), "id": each.id} for each in store.by_guid(guid)]
         case ["GET", "subjects"]:
             return store.subjects(context)
         case ["GET", "subjects", subject, "versions"]:
             return [version.number for version in store.versions_of(subject, deleted)]
         case ["GET", "subjects", subject, "versions", number]:
-            return store.version(subject, number, deleted).describe()
+            return store.version(store.in_any_context(subject), number, deleted).describe()
         case ["POST", "subjects", subject, "versions"]:
             return store.register(subject, request).describe()
         case ["POST", "subjects", subject]:
-            return store.look_up(subject, request, deleted).describe()
+            return store.look_up(store.in_any_context(subject), request, deleted).describe()
         case ["DELETE", "subjects", subject]:
             return store.delete(store.versions_of(subject, deleted), permanent)
         case ["DELETE", "subjects", subject, "versions", number]:

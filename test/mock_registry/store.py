@@ -46,7 +46,7 @@ def qualified(subject: str, context: str) -> str:
 def _schema_in(request: Json) -> Json:
     if not isinstance(request.get("schema"), str):
         raise Refusal(42201, "Invalid schema")
-    schema = {name: request[name] for name in ("schema", "schemaType", "references") if request.get(name)}
+    schema = {name: request[name] for name in ("schema", "schemaType", "references", "ruleSet") if request.get(name)}
     if schema.get("schemaType") == "AVRO":
         del schema["schemaType"]
     return schema
@@ -57,8 +57,8 @@ class Store:
     versions: list[Version] = field(default_factory=list)
     # Subjects that refuse any new version as incompatible.
     incompatible: set[str] = field(default_factory=set)
-    # Confluent's has them from version 8.
-    has_guids: bool = True
+    # Before version 8, Confluent's has no GUIDs, and does not say under which subject it found an id.
+    is_version_8: bool = True
 
     def subjects(self, context: str) -> list[str]:
         live = {version.subject for version in self.versions if not version.is_deleted}
@@ -77,20 +77,28 @@ class Store:
         raise Refusal(40402, f"Version {number} not found.")
 
     def by_id(self, number: int, subject: str) -> Version:
-        """Each context has its own ids. A subject with no context also finds those of its namesakes in others."""
+        """Each context has its own ids. A subject with no context also finds its namesakes', then the default's."""
         found = [version for version in self.versions if version.id == number]
         local = [version for version in found if context_of(version.subject) == context_of(subject)]
         exact = [version for version in local if version.subject == subject]
         namesakes = [version for version in found if version.subject == f":{context_of(version.subject)}:{subject}"]
-        for version in exact + namesakes + local:
+        is_condition = context_of(subject) != "." and not subject.endswith(":")
+        for version in exact if is_condition else exact + namesakes + local:
             return version
         raise Refusal(40403, f"Schema {number} not found")
 
-    def by_guid(self, guid: str) -> Version:
-        for version in self.versions:
-            if version.guid == guid:
-                return version
-        raise Refusal(40403, f"Schema {guid} not found")
+    def by_guid(self, guid: str) -> list[Version]:
+        """The default context's come first."""
+        found = [version for version in self.versions if version.guid == guid]
+        if not found:
+            raise Refusal(40403, f"Schema {guid} not found")
+        return sorted(found, key=lambda version: context_of(version.subject))
+
+    def in_any_context(self, subject: str) -> str:
+        """A subject that the default context lacks stands for its first namesake in another."""
+        subjects = [version.subject for version in self.versions]
+        namesakes = [each for each in subjects if each == f":{context_of(each)}:{subject}"]
+        return namesakes[0] if namesakes and subject not in subjects else subject
 
     def look_up(self, subject: str, request: Json, deleted: bool = False) -> Version:
         for version in self.versions_of(subject, deleted):

@@ -99,6 +99,7 @@ TEST(Settings, TuningIsAllowListed) {
   EXPECT_FAILS_WITH(check_tuning({{"check.crcs", "maybe"}}), "refuses property");
   EXPECT_FAILS_WITH(check_tuning({{"fetch.wait.max.ms", "0"}}), "from 5");
   EXPECT_FAILS_WITH(check_tuning({{"client.id", "CORP\\sales"}}), "backslashes");
+  EXPECT_FAILS_WITH(check_tuning({{"client.id", std::string(270, 'c')}}), "at most 200 bytes");
   EXPECT_FAILS_WITH(check_tuning({{"debug", "broker,security"}}), "invalid value");
 }
 
@@ -118,6 +119,18 @@ TEST(FetchTally, SmallAnswersDoNotDiluteAnotherBrokersLargeOnes) {
   for (int i = 0; i < 200; ++i) tally.note(1, 70);
   tally.note(2, 500'000);
   EXPECT_EQ(tally.take_rounds(), 1U);
+}
+
+TEST(FetchTally, OneBrokersAnswersDoNotHideAnothersPause) {
+  using std::chrono::seconds;
+  const auto start = FetchTally::Clock::now();
+  FetchTally tally;
+  tally.note(1, 70, start);
+  for (int i = 0; i < 5; ++i) tally.note(2, 70, start + seconds(i));
+  tally.note(1, 70, start + seconds(5));
+  tally.note(2, 70, start + seconds(5));
+  EXPECT_EQ(tally.take_longest_pause(), seconds(5));
+  EXPECT_EQ(tally.take_longest_pause(), seconds(0));
 }
 
 TEST(Prefetch, FetchesGrowOnlyWhileTheyHoldTheStreamBackAndHaveRoom) {

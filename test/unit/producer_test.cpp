@@ -1,23 +1,19 @@
-// On librdkafka's mock cluster, whose coordinator can move at a chosen moment.
+// On librdkafka's mock cluster, whose coordinator and leaders can move at a chosen moment.
 
 #include "kafka/producer.h"
 
 #include <gtest/gtest.h>
-#include <librdkafka/rdkafka_mock.h>
+
+#include "mock_cluster.h"
 
 namespace kafka_stream::kafka {
 namespace {
 
 TEST(TakingOver, IsRefusedWhileTheCoordinatorMoves) {
   constexpr int16_t offset_fetch = 9;
-  Conf conf(rd_kafka_conf_new());
-  set_property(conf.get(), "test.mock.num.brokers", "1");
-  const std::unique_ptr<rd_kafka_t, Destroyer<rd_kafka_destroy>> host(
-      rd_kafka_new(RD_KAFKA_PRODUCER, conf.release(), nullptr, 0));
-  rd_kafka_mock_cluster_t* cluster = rd_kafka_handle_mock_cluster(host.get());
-  rd_kafka_mock_topic_create(cluster, "items", 1, 1);
-  rd_kafka_mock_push_request_errors(cluster, offset_fetch, 1, RD_KAFKA_RESP_ERR_NOT_COORDINATOR);
-  const Properties brokers{{"bootstrap.servers", rd_kafka_mock_cluster_bootstraps(cluster)}};
+  const MockCluster cluster(1, 1);
+  rd_kafka_mock_push_request_errors(cluster.get(), offset_fetch, 1, RD_KAFKA_RESP_ERR_NOT_COORDINATOR);
+  const Properties brokers = cluster.brokers();
   const auto producer = Client::open(overlay(brokers, producer_properties("id")));
   try {
     take_over(*producer, *Client::open(brokers), "id", "items");
@@ -25,6 +21,30 @@ TEST(TakingOver, IsRefusedWhileTheCoordinatorMoves) {
   } catch (const Error& error) {
     EXPECT_NE(error.describe().find("oordinator"), std::string::npos) << error.describe();
   }
+}
+
+TEST(Committing, NeverTouchesAPartitionThatHasNoLeader) {
+  const MockCluster cluster(1, 2);
+  rd_kafka_mock_partition_set_leader(cluster.get(), "items", 1, -1);
+  const auto producer = Client::open(overlay(cluster.brokers(), producer_properties("id")));
+  ASSERT_EQ(rd_kafka_init_transactions(producer->handle(), 30'000), nullptr);
+  const auto refusal_of = [&](const Outgoing& message) {
+    const auto refusal = commit(*producer, {"id",
+                                            {1, "batch"},
+                                            "items",
+                                            survey_destination(*producer, "items"),
+                                            no_chunks,
+                                            [&](const auto& send) { send(message); }});
+    EXPECT_TRUE(!refusal || refusal->is_client_usable);
+    return refusal ? refusal->error.message : "";
+  };
+  Outgoing message;
+  message.value = "anywhere";
+  EXPECT_EQ(refusal_of(message), "");
+  message.partition = 1;
+  EXPECT_EQ(refusal_of(message), R"(topic "items" partition 1 has no leader)");
+  message.partition = 0;
+  EXPECT_EQ(refusal_of(message), "");
 }
 
 }  // namespace

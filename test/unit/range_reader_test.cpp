@@ -3,12 +3,12 @@
 #include "kafka/range_reader.h"
 
 #include <gtest/gtest.h>
-#include <librdkafka/rdkafka_mock.h>
 #include <poll.h>
 
 #include <numeric>
 
 #include "kafka/survey.h"
+#include "mock_cluster.h"
 
 namespace kafka_stream::kafka {
 namespace {
@@ -17,35 +17,15 @@ using namespace std::chrono_literals;
 
 class RangeReading : public testing::Test {
  protected:
-  RangeReading() {
-    Conf conf(rd_kafka_conf_new());
-    set_property(conf.get(), "test.mock.num.brokers", "1");
-    set_property(conf.get(), "batch.num.messages", "10");
-    set_property(conf.get(), "log_level", "0");
-    ErrorText cause{};
-    producer_.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf.release(), cause.data(), cause.size()));
-    rd_kafka_mock_topic_create(cluster(), "items", 1, 1);
-  }
-
-  rd_kafka_mock_cluster_t* cluster() const { return rd_kafka_handle_mock_cluster(producer_.get()); }
-
-  void produce(int count, size_t bytes) const {
-    const Topic topic(rd_kafka_topic_new(producer_.get(), "items", nullptr));
-    std::string value(bytes, 'x');
-    for (int i = 0; i < count; ++i)
-      rd_kafka_produce(topic.get(), 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(), nullptr, 0, nullptr);
-    ASSERT_EQ(rd_kafka_flush(producer_.get(), 30'000), RD_KAFKA_RESP_ERR_NO_ERROR);
-  }
+  rd_kafka_mock_cluster_t* cluster() const { return cluster_.get(); }
+  void produce(int count, size_t bytes) const { cluster_.produce(count, bytes); }
 
   RangeReader::Connect connector() const {
-    return [this](Properties tuning) {
-      return Client::open(
-          overlay(std::move(tuning), {{"bootstrap.servers", rd_kafka_mock_cluster_bootstraps(cluster())}}));
-    };
+    return [this](Properties tuning) { return Client::open(overlay(std::move(tuning), cluster_.brokers())); };
   }
 
  private:
-  std::unique_ptr<rd_kafka_t, Destroyer<rd_kafka_destroy>> producer_;
+  MockCluster cluster_{1, 1};
 };
 
 constexpr size_t prefetch_bytes = size_t{1} << 20;
