@@ -2,7 +2,7 @@ root := $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
 PG_CONFIG ?= pg_config
 
 # These install what they need, so they must work before pg_config exists.
-development_targets := demo test test-newest test-debezium lint bench soak
+development_targets := demo test test-newest test-debezium lint bench soak fuzz
 
 ifneq ($(filter $(development_targets),$(MAKECMDGOALS)),)
 

@@ -18,6 +18,10 @@ have() {
     command -v "$1" >/dev/null
 }
 
+find_clang() {
+    command -v clang++-14 || command -v clang++
+}
+
 # A short name for standard input.
 digest() {
     sha256sum | cut -c1-12

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/poison.h"
+
 namespace kafka_stream {
 
 void Arena::reset() {
@@ -19,8 +21,10 @@ void Arena::rewind() {
 
 char* Arena::allocate_in_new_block(size_t size) {
   // A large request gets a block of its own, which leaves the rest of the current one usable.
-  if (size > block_size / 4) {
+  // A shared block would hide overruns from the fuzzer.
+  if (size > block_size / 4 || is_fuzzing) {
     oversized_.push_back(std::make_unique_for_overwrite<char[]>(size + padding));
+    poison(oversized_.back().get() + size, padding);
     reserved_ += size;
     return oversized_.back().get();
   }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/message.h"
+#include "base/poison.h"
 #include "base/text.h"
 #include "format/json_token.h"
 
@@ -76,6 +77,7 @@ class Reader {
 
  private:
   simdjson::error_code index() {
+    unpoison(indexed_ + text_.size(), Arena::padding);
     return workspace_.parser.iterate(indexed_, text_.size(), text_.size() + Arena::padding).get(document_);
   }
 
