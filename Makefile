@@ -2,7 +2,7 @@ root := $(patsubst %/,%,$(dir $(abspath $(lastword $(MAKEFILE_LIST)))))
 PG_CONFIG ?= pg_config
 
 # These install what they need, so they must work before pg_config exists.
-development_targets := demo test test-newest test-debezium lint bench soak fuzz
+development_targets := demo test test-newest test-debezium test-asan test-tsan lint bench soak fuzz
 
 ifneq ($(filter $(development_targets),$(MAKECMDGOALS)),)
 
@@ -19,8 +19,8 @@ NO_INSTALLCHECK := 1
 EXTRA_CLEAN := build results regression.diffs regression.out
 
 server_layers := pg convert infer rows catalog load publish worker fdw api
-# Each PostgreSQL installation has its own objects, so that changing PG_CONFIG needs no "make clean".
-object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/dev/null | cksum))
+# Each PostgreSQL installation and sanitizer has its own objects, so that a change needs no "make clean".
+object_dir := build/pg-$(firstword $(shell $(PG_CONFIG) --version --bindir 2>/dev/null | cksum))$(SANITIZER:%=-%)
 OBJS := $(patsubst $(root)/src/%.cpp,$(object_dir)/%.o,$(wildcard $(server_layers:%=$(root)/src/%/*.cpp)))
 core_dir := $(object_dir)/core
 core_library := $(core_dir)/libkafka_stream_core.a
@@ -29,6 +29,10 @@ protobuf_libraries := $(shell PKG_CONFIG_PATH="$$($(PG_CONFIG) --includedir 2>/d
 	pkg-config --libs protobuf)
 SHLIB_LINK := $(core_library) -lrdkafka -lsimdjson -lcsv $(protobuf_libraries) -lcurl -lcrypto -lgssapi_krb5 -lkrb5 \
 	-lstdc++ -lm -pthread
+
+ifdef SANITIZER
+include $(root)/test/sanitizers/build.mk
+endif
 
 # The JIT has nothing to inline from this module, and bitcode would need clang.
 override with_llvm := no
@@ -46,7 +50,7 @@ server_flags := -std=c++20 -O2 -g -fPIC -fvisibility=hidden -fno-strict-aliasing
 
 $(object_dir)/%.o: $(root)/src/%.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(server_flags) $(COPT) -MMD -MP -c $< -o $@
+	$(CXX) $(server_flags) $(sanitizer_flags) $(COPT) -MMD -MP -c $< -o $@
 
 -include $(OBJS:.o=.d)
 
@@ -60,7 +64,7 @@ $(shlib): $(core_library) build/inputs
 
 # PGXS prefers libraries installed beside PostgreSQL, so the core must be compiled against the same ones.
 configure_core = CXX='$(CXX)' cmake -S '$(root)' -B $(core_dir) --log-level=WARNING \
-	-DCMAKE_PREFIX_PATH='$(dir $(includedir))' -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF)
+	-DCMAKE_PREFIX_PATH='$(dir $(includedir))' -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF) $(sanitizer_cmake)
 core_layers := $(addprefix $(root)/src/,base kafka format registry mapping)
 
 $(core_library): $(root)/CMakeLists.txt $(wildcard $(core_layers) $(core_layers:%=%/*))

@@ -2,6 +2,8 @@
 # A private copy of a PostgreSQL installation in $state/installation, so that nothing goes into the real one.
 # PostgreSQL finds its files relative to its programs: these are copied, and all else is linked.
 
+source "$root/scripts/lib/sanitizers.sh"
+
 # pg_config is left out, as a build that found it on PATH would aim at the copy.
 installation_programs=(postgres initdb pg_ctl pg_isready psql createdb dropdb createuser dropuser pgbench
     pg_dump pg_dumpall pg_restore pg_basebackup pg_upgrade pg_controldata pg_resetwal vacuumdb)
@@ -22,6 +24,7 @@ installation_create() {
     # An extension installed in the original must be neither used nor written to through a link.
     find "$copy" -type l \( -name 'kafka_stream.*' -o -name 'kafka_stream--*' \) -delete
     installation_relocates "$copy$bindir" || installation_add_search_paths
+    [[ -z ${SANITIZER:-} ]] || sanitizer_wrap_server "$copy$bindir/postgres" "$state/$SANITIZER"
     ln -sfn "$copy$bindir" "$state/bin"
 }
 
@@ -50,6 +53,8 @@ installation_check_origin() {
     bindir=$("$pg_config" --bindir)
     [[ $(readlink "$state/bin") == "$state/installation$bindir" ]] ||
         die "this sandbox was not made from the PostgreSQL in $bindir: set PG_CONFIG, or run \"$0 down\" first"
+    [[ -z ${SANITIZER:-} || -d $state/$SANITIZER ]] ||
+        die "this sandbox was not made with SANITIZER=$SANITIZER: run \"$0 down\" first"
 }
 
 # Builds the extension and leaves it in $state/staged, since a running server's library must not be replaced.

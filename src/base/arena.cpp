@@ -13,6 +13,11 @@ void Arena::rewind() {
   oversized_.clear();
   reserved_ = 0;
   if (blocks_.empty()) return;
+#ifdef __SANITIZE_ADDRESS__
+  // A reused block would hide pointers that have outlived their data.
+  blocks_.resize(1);
+  blocks_.front() = std::make_unique_for_overwrite<char[]>(block_size + padding);
+#endif
   blocks_used_ = 1;
   next_ = blocks_.front().get();
   end_ = next_ + block_size;

@@ -1,6 +1,9 @@
 #include "pg/broker_wait.h"
 
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
@@ -21,6 +24,9 @@ int exit_code = 0;
 
 void exit_at_once() {
   std::fflush(nullptr);
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();  // It is one of the handlers that are skipped.
+#endif
   _exit(exit_code);
 }
 

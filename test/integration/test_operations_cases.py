@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
-from harness import eventually, records
+from harness import eventually, measures_memory, records
 from harness.proxy import proxy_to
 
 
@@ -105,6 +105,7 @@ def private_megabytes(pid):
     return int(re.search(r"RssAnon:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+@measures_memory
 def test_prefetch_memory(server, db, kafka, new_stream):
     limit_mb, count = 64, 45_000
     server.configure("kafka_stream.worker_memory", f"{limit_mb}MB")

@@ -46,7 +46,11 @@ TEST(Arena, ResetKeepsOneBlock) {
   EXPECT_GT(arena.reserved_bytes(), 1 << 20);
   arena.reset();
   EXPECT_EQ(arena.reserved_bytes(), one_block);
+#ifdef __SANITIZE_ADDRESS__
+  EXPECT_NE(arena.allocate(1), first);
+#else
   EXPECT_EQ(arena.allocate(1), first);
+#endif
 }
 
 TEST(Text, ClipsBetweenCharacters) {

@@ -4,7 +4,7 @@ from .database import Database, Session, raises
 from .kafka import Kafka, Topic, records
 from .polling import eventually
 from .registry import Registry, framed
-from .servers import Broker, Server
+from .servers import Broker, Server, measures_memory
 from .stream import Stream
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Topic",
     "eventually",
     "framed",
+    "measures_memory",
     "raises",
     "records",
 ]

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from .database import Database, Session
 from .polling import eventually
 
@@ -19,6 +21,8 @@ CRASH = re.compile(
     r'|\) exited with exit code (?![01]$)|"kafka_stream launcher" \(PID \d+\) exited'
 )
 TERMINATED = re.compile(r"\[(\d+)\] FATAL:  terminating background worker")
+
+measures_memory = pytest.mark.skipif("SANITIZER" in os.environ, reason="a sanitizer's own memory would be counted")
 
 
 def crashes_in(log: str, killed: Iterable[int] = ()) -> list[str]:
