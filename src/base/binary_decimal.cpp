@@ -13,12 +13,13 @@ namespace {
 constexpr int32_t largest_plain_scale = 64;
 
 std::string spell_magnitude(std::string_view bytes, bool is_negative) {
-  const auto byte_of = [is_negative](char byte) { return static_cast<uint8_t>(is_negative ? ~byte : byte); };
-  if (bytes.size() <= sizeof(uint64_t)) {
+  const auto magnitude_of = [is_negative](std::string_view word) {
     uint64_t magnitude = 0;
-    for (const char byte : bytes) magnitude = magnitude << 8 | byte_of(byte);
-    return std::to_string(magnitude + (is_negative ? 1 : 0));
-  }
+    for (const char byte : word)
+      magnitude = magnitude << 8 | static_cast<uint8_t>(is_negative ? ~byte : byte);
+    return magnitude;
+  };
+  if (bytes.size() <= sizeof(uint64_t)) return std::to_string(magnitude_of(bytes) + (is_negative ? 1 : 0));
   constexpr int limb_digits = 9;
   constexpr uint64_t limb_base = 1'000'000'000;
   std::vector<uint64_t> limbs{0};  // The least significant first.
@@ -28,9 +29,12 @@ std::string spell_magnitude(std::string_view bytes, bool is_negative) {
       limb = carry % limb_base;
       carry /= limb_base;
     }
-    if (carry != 0) limbs.push_back(carry);
+    for (; carry != 0; carry /= limb_base) limbs.push_back(carry % limb_base);
   };
-  for (const char byte : bytes) multiply_and_add(256, byte_of(byte));
+  for (size_t start = 0; start < bytes.size(); start += sizeof(uint32_t)) {
+    const std::string_view word = bytes.substr(start, sizeof(uint32_t));
+    multiply_and_add(uint64_t{1} << 8 * word.size(), magnitude_of(word));
+  }
   if (is_negative) multiply_and_add(1, 1);
 
   std::string text = std::to_string(limbs.back());

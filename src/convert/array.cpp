@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "convert/expansion.h"
 #include "convert/unicode.h"
 #include "pg/encoding.h"
 
@@ -17,6 +18,9 @@ namespace {
 
 // An array's elements in storage order, as they are converted.
 struct Elements {
+  explicit Elements(const Arena& arena) : expansion(arena) {}
+
+  Expansion expansion;
   int dimensions = 0;
   std::array<int, MAXDIM> sizes{};
   std::array<int, MAXDIM> lower_bounds{};
@@ -63,7 +67,7 @@ class ArrayConverter final : public TypeConverter {
   }
 
   Datum from_items(const Value& array, Arena& arena) {
-    Elements elements;
+    Elements elements(arena);
     for (const Value* level = &array;; level = &level->items().front()) {
       if (elements.dimensions == MAXDIM) {
         throw target_.refuse(sqlstate::limit_exceeded, array, concat("it has over ", MAXDIM, " dimensions"));
@@ -109,6 +113,7 @@ class ArrayConverter final : public TypeConverter {
     const NullableDatum datum = element_->convert(item, arena);
     elements.values[elements.count] = datum.value;
     elements.nulls[elements.count++] = datum.isnull;
+    elements.expansion.check();
   }
 
   // The server only splits the literal, as an array of text, so that our rules read the elements.
@@ -117,7 +122,7 @@ class ArrayConverter final : public TypeConverter {
     // Geometric types, whose values hold commas, split on another character.
     if (delimiter_ != ',') return own_input_.read(literal, value, arena);
     auto* texts = reinterpret_cast<ArrayType*>(DatumGetPointer(text_input_.read(literal, value, arena)));
-    Elements elements;
+    Elements elements(arena);
     elements.dimensions = ARR_NDIM(texts);
     std::copy_n(ARR_DIMS(texts), elements.dimensions, elements.sizes.begin());
     std::copy_n(ARR_LBOUND(texts), elements.dimensions, elements.lower_bounds.begin());

@@ -7,42 +7,15 @@
 #include "base/hex.h"
 #include "base/message.h"
 #include "base/number_value.h"
+#include "format/allowance.h"
 #include "format/avro_input.h"
 
 namespace kafka_stream {
 namespace {
 
-// What reading one datum may use up. Values and names can take no bytes at all, so its size bounds nothing.
-class Allowance {
- public:
-  Allowance(size_t limit, const char* what) : limit_(limit), left_(limit), what_(what) {}
-
-  void spend(uint64_t amount) {
-    if (amount > left_) refuse();
-    left_ -= amount;
-  }
-
- private:
-  [[noreturn, gnu::noinline]] void refuse() const {
-    throw Error(sqlstate::limit_exceeded, concat("the message expands to more than ", limit_, ' ', what_));
-  }
-
-  size_t limit_;
-  size_t left_;
-  const char* what_;
-};
-
 size_t most_values(size_t datum_bytes) {
   return std::min(100'000 + 16 * datum_bytes, max_json_values);
 }
-
-size_t most_text(size_t datum_bytes) {
-  return std::min((size_t{4} << 20) + 1024 * datum_bytes, 4 * max_message_bytes);
-}
-
-// Spelling a decimal takes time in the square of its length, which shows only beyond this one.
-constexpr size_t longest_quick_decimal = 32;
-constexpr size_t most_slow_decimal_bytes = size_t{1} << 20;
 
 Value uuid_value(std::string_view bytes, Arena& arena) {
   constexpr size_t length = 36;
@@ -75,10 +48,7 @@ class Reader {
  public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each step is set on entering its level.
   Reader(std::string_view datum, Arena& arena)
-      : input_(datum),
-        arena_(arena),
-        values_(most_values(datum.size()), "values"),
-        text_(most_text(datum.size()), "bytes of names and digits") {}
+      : input_(datum), arena_(arena), values_(most_values(datum.size()), "values"), text_(datum.size()) {}
 
   size_t left() const { return input_.left(); }
 
@@ -162,19 +132,11 @@ class Reader {
   }
 
   Value decimal(std::string_view unscaled, int32_t scale) {
-    return charged(Value::number(spell_binary_decimal(unscaled, scale, arena_)), unscaled.size());
+    return text_.charged(Value::number(spell_binary_decimal(unscaled, scale, arena_)), unscaled.size());
   }
 
   Value connected(const AvroNode& node, const Value& base, size_t encoded_bytes) {
-    const Value value = apply_connect_type(node.connect, base, arena_);
-    if (value.kind() == Kind::String) text_.spend(value.text().size());
-    return value.kind() == Kind::Number ? charged(value, encoded_bytes) : value;
-  }
-
-  Value charged(const Value& number, size_t encoded_bytes) {
-    text_.spend(number.text().size());
-    if (encoded_bytes > longest_quick_decimal) slow_decimals_.spend(encoded_bytes);
-    return number;
+    return text_.charged(apply_connect_type(node.connect, base, arena_), encoded_bytes);
   }
 
   Step& enter() {
@@ -236,8 +198,7 @@ class Reader {
   AvroInput input_;
   Arena& arena_;
   Allowance values_;
-  Allowance text_;
-  Allowance slow_decimals_{most_slow_decimal_bytes, "bytes of very long decimals"};
+  TextAllowance text_;
   int depth_ = 0;
   std::array<Step, max_nesting_depth> steps_;
 };

@@ -14,8 +14,8 @@ namespace {
 constexpr size_t most_known_schemas = 16;
 constexpr size_t longest_known_schema = size_t{1} << 20;
 
-Value typed(const ConnectSchema& schema, const Value& payload, Arena& arena) {
-  const Value value = schema.apply(payload, arena);
+Value typed(const ConnectSchema& schema, const Value& payload, Arena& arena, TextAllowance& allowance) {
+  const Value value = schema.apply(payload, arena, allowance);
   return value.kind() == Kind::Record ? value.as(Logical::Typed) : value;
 }
 
@@ -30,7 +30,8 @@ std::string_view text_before_payload(const Field& last, std::string_view text) {
 
 }  // namespace
 
-std::optional<Value> ConnectJson::unwrap(const Value& value, Arena& arena, std::string_view text) {
+std::optional<Value> ConnectJson::unwrap(const Value& value, Arena& arena, TextAllowance& allowance,
+                                         std::string_view text) {
   if (!may_be_wrapper(value)) return std::nullopt;
   const Value* schema = find_member(value, "schema");
   const Value* payload = find_member(value, "payload");
@@ -40,11 +41,11 @@ std::optional<Value> ConnectJson::unwrap(const Value& value, Arena& arena, std::
 
   const std::string_view start = text_before_payload(value.fields().back(), text);
   if (!start.starts_with('{') || start.size() > longest_known_schema) {
-    return typed(ConnectSchema(*schema), *payload, arena);
+    return typed(ConnectSchema(*schema), *payload, arena, allowance);
   }
   if (known_.size() == most_known_schemas) known_.pop_back();
   known_.push_front({std::string(start), ConnectSchema(*schema)});
-  return typed(known_.front().schema, *payload, arena);
+  return typed(known_.front().schema, *payload, arena, allowance);
 }
 
 std::optional<Value> ConnectJson::unwrap_known(std::string_view text, Arena& arena) {
@@ -64,7 +65,8 @@ std::optional<Value> ConnectJson::unwrap_known(std::string_view text, Arena& are
     return std::nullopt;
   }
   if (payloads.size() != 1) return std::nullopt;
-  return typed(found->schema, payloads.front(), arena);
+  TextAllowance allowance(found->start.size() + text.size());
+  return typed(found->schema, payloads.front(), arena, allowance);
 }
 
 }  // namespace kafka_stream

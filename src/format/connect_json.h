@@ -21,7 +21,8 @@ class ConnectJson {
 
   // Nothing if `value` is no such wrapper. If it is all of `text`, which it points into, then texts that
   // start the same way become known.
-  std::optional<Value> unwrap(const Value& value, Arena& arena, std::string_view text = {});
+  std::optional<Value> unwrap(const Value& value, Arena& arena, TextAllowance& allowance,
+                              std::string_view text = {});
 
   // A schema is often ten times as long as its payload, so one that is known is compared and not parsed.
   // `text` lies in an Arena. Nothing if it has to be parsed whole, which will also find any fault.

@@ -81,17 +81,23 @@ ConnectSchema::ConnectSchema(const Value& schema)
   }
 }
 
-Value ConnectSchema::apply(const Value& value, Arena& arena) const {
-  return value.is_null() ? value : apply_connect_type(type_, apply_base(value, arena), arena);
+Value ConnectSchema::apply(const Value& value, Arena& arena, TextAllowance& allowance) const {
+  if (value.is_null()) return value;
+  const Value base = apply_base(value, arena, allowance);
+  if (!type_) return base;
+  // A decimal with a scale of its own is a record.
+  const Value encoded = base.kind() == Kind::Record ? member(base, "value") : base;
+  return allowance.charged(apply_connect_type(type_, base, arena),
+                           encoded.kind() == Kind::Bytes ? encoded.text().size() : 0);
 }
 
-Value ConnectSchema::apply_base(const Value& value, Arena& arena) const {
+Value ConnectSchema::apply_base(const Value& value, Arena& arena, TextAllowance& allowance) const {
   if (base_ == Base::Bytes && value.kind() == Kind::String) return from_base64(value.text(), arena);
-  if (base_ == Base::Struct && value.kind() == Kind::Record) return apply_to_struct(value, arena);
-  if (base_ == Base::Map) return apply_to_map(value, arena);
+  if (base_ == Base::Struct && value.kind() == Kind::Record) return apply_to_struct(value, arena, allowance);
+  if (base_ == Base::Map) return apply_to_map(value, arena, allowance);
   if (base_ != Base::Array || value.kind() != Kind::Array) return value;
-  return Value::array(made_from<Value>(value.items(), arena,
-                                       [&](const Value& item) { return parts_.front().apply(item, arena); }));
+  return Value::array(made_from<Value>(
+      value.items(), arena, [&](const Value& item) { return parts_.front().apply(item, arena, allowance); }));
 }
 
 const ConnectSchema* ConnectSchema::find_field(std::string_view name) const {
@@ -101,11 +107,11 @@ const ConnectSchema* ConnectSchema::find_field(std::string_view name) const {
   return found != parts_.end() && found->field_name_ == name ? &*found : nullptr;
 }
 
-Value ConnectSchema::apply_to_struct(const Value& record, Arena& arena) const {
+Value ConnectSchema::apply_to_struct(const Value& record, Arena& arena, TextAllowance& allowance) const {
   return Value::record(made_from<Field>(record.fields(), arena, [&](const Field& field) {
     const ConnectSchema* schema = find_field(field.name);
     try {
-      return schema == nullptr ? field : Field{field.name, schema->apply(field.value, arena)};
+      return schema == nullptr ? field : Field{field.name, schema->apply(field.value, arena, allowance)};
     } catch (Error& error) {
       error.message = concat("field ", in_quotes(field.name), ": ", error.message);
       throw;
@@ -114,17 +120,18 @@ Value ConnectSchema::apply_to_struct(const Value& record, Arena& arena) const {
 }
 
 // A map whose keys are not strings comes as pairs. It stays so only if the keys cannot be names.
-Value ConnectSchema::apply_to_map(const Value& map, Arena& arena) const {
+Value ConnectSchema::apply_to_map(const Value& map, Arena& arena, TextAllowance& allowance) const {
   const ConnectSchema& keys = parts_.front();
   const ConnectSchema& values = parts_.back();
   if (map.kind() == Kind::Record) {
     return Value::record(made_from<Field>(map.fields(), arena, [&](const Field& entry) {
-      return Field{entry.name, values.apply(entry.value, arena)};
+      return Field{entry.name, values.apply(entry.value, arena, allowance)};
     }));
   }
   if (map.kind() != Kind::Array || !std::all_of(map.items().begin(), map.items().end(), is_pair)) return map;
   const std::span<const Value> pairs = made_from<Value>(map.items(), arena, [&](const Value& pair) {
-    const std::array typed{keys.apply(pair.items()[0], arena), values.apply(pair.items()[1], arena)};
+    const std::array typed{keys.apply(pair.items()[0], arena, allowance),
+                           values.apply(pair.items()[1], arena, allowance)};
     return Value::array(arena.copy(std::span<const Value>(typed)));
   });
   if (!std::all_of(pairs.begin(), pairs.end(), has_nameable_key)) return Value::array(pairs);

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/value.h"
+#include "format/allowance.h"
 #include "format/connect_types.h"
 
 namespace kafka_stream {
@@ -18,14 +19,14 @@ class ConnectSchema {
   explicit ConnectSchema(const Value& schema);
 
   // The result does not point into this. A value that is not of its schema's shape stays as it is.
-  Value apply(const Value& value, Arena& arena) const;
+  Value apply(const Value& value, Arena& arena, TextAllowance& allowance) const;
 
  private:
   enum class Base { Plain, Bytes, Struct, Array, Map };
 
-  Value apply_base(const Value& value, Arena& arena) const;
-  Value apply_to_struct(const Value& record, Arena& arena) const;
-  Value apply_to_map(const Value& map, Arena& arena) const;
+  Value apply_base(const Value& value, Arena& arena, TextAllowance& allowance) const;
+  Value apply_to_struct(const Value& record, Arena& arena, TextAllowance& allowance) const;
+  Value apply_to_map(const Value& map, Arena& arena, TextAllowance& allowance) const;
   const ConnectSchema* find_field(std::string_view name) const;
 
   Base base_ = Base::Plain;  // Also for a container in which nothing changes.

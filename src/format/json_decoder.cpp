@@ -55,9 +55,10 @@ std::span<const Value> JsonDecoder::unwrap(std::span<const Value> records, std::
                                            Arena& arena) {
   if (std::none_of(records.begin(), records.end(), ConnectJson::may_be_wrapper)) return records;
   const bool is_alone = records.size() == 1;
+  TextAllowance allowance(text.size());
   std::vector<Value> unwrapped;
   for (const Value& record : records) {
-    const Value payload = connect_.unwrap(record, arena, is_alone ? text : "").value_or(record);
+    const Value payload = connect_.unwrap(record, arena, allowance, is_alone ? text : "").value_or(record);
     if (payload.is_null() && is_alone) return arena.copy(std::span(&payload, 1));
     if (payload.is_null()) continue;
     for (const Value& item : payload.kind() == Kind::Array ? payload.items() : std::span(&payload, 1)) {

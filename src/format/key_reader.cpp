@@ -166,7 +166,8 @@ Value KeyReader::parse_wrapped_json(std::string_view text, Arena& arena) {
   const std::span<const Value> objects = parse_json_objects(text, arena);
   // Several objects are no key, and parsing them as one says so.
   const Value key = objects.size() == 1 ? objects.front() : parse_json(text, arena);
-  return connect_.unwrap(key, arena, text).value_or(key);
+  TextAllowance allowance(text.size());
+  return connect_.unwrap(key, arena, allowance, text).value_or(key);
 }
 
 Value KeyReader::parse_csv(std::string_view line, Arena& arena) {

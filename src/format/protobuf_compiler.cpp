@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "format/protobuf_file.h"
 #include "format/protobuf_values.h"
@@ -216,8 +217,12 @@ class Compiler {
       } else if (field.message == nullptr && field_proto.has_default_value()) {
         field.unset = declared_default(field, field_proto.default_value(), schema_.text_);
       }
-      if (field.unset.kind() == Kind::String || field.unset.kind() == Kind::Bytes)
-        type.text_bytes += field.unset.text().size();
+      if (field.unset.kind() == Kind::String || field.unset.kind() == Kind::Bytes) {
+        // Escapes can make it six times as long in a column.
+        std::string json;
+        append_json(field.unset, json);
+        type.text_bytes += json.size();
+      }
     }
     index_fields(type);
     type.meaning = is_entry && is_map_entry(type) ? Meaning::MapEntry : find_meaning(type);

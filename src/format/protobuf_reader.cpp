@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/binary_decimal.h"
-#include "format/decoder.h"
+#include "format/allowance.h"
 #include "format/protobuf_values.h"
 #include "format/protobuf_wire.h"
 
@@ -89,11 +89,6 @@ class Reader {
     slot.last = piece;
   }
 
-  // Names, defaults and symbols are shared here, but are copied each time on their way into a column.
-  void count_shared_text(size_t bytes) {
-    if ((shared_text_bytes_ += bytes) > max_expanded_bytes) throw expands_too_far();
-  }
-
   void scan(const MessageType& type, std::string_view bytes, Slot* slots, int depth) {
     Wire wire(bytes, type, wire_items_);
     uint32_t position = none;
@@ -129,7 +124,7 @@ class Reader {
     check_depth(depth);
     const size_t count = type.fields.size();
     values_.spend(count);
-    count_shared_text(type.text_bytes);
+    shared_text_.spend(type.text_bytes);
     const size_t first_piece = pieces_.size();
     const size_t first_slot = slots_.size();
     slots_.resize(first_slot + count);
@@ -164,7 +159,7 @@ class Reader {
     if (field.type == Type::String) return Value::string(last.bytes());
     if (field.type == Type::Bytes) return Value::bytes(last.bytes());
     const Value value = scalar_value(field, last.bits, arena_);
-    if (value.kind() == Kind::String) count_shared_text(value.text().size());
+    if (value.kind() == Kind::String) shared_text_.spend(value.text().size());
     return value;
   }
 
@@ -235,7 +230,8 @@ class Reader {
   Arena& arena_;
   Allowance wire_items_;
   Allowance values_;
-  size_t shared_text_bytes_ = 0;
+  // These are shared here, but are copied each time on their way into a column.
+  kafka_stream::Allowance shared_text_{max_schema_text_bytes, "bytes of names, symbols and defaults"};
 };
 
 }  // namespace

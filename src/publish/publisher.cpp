@@ -14,6 +14,8 @@ constexpr size_t largest_batch = size_t{32} << 20;
 constexpr size_t most_chunks = 200;
 constexpr size_t most_schemas = 256;
 constexpr size_t vacuum_after_bytes = size_t{16} << 20;
+// About a tenth of a large backlog, whose draining would otherwise take time in the square of its size.
+constexpr size_t vacuum_after_index_sizes = 8;
 // A dead row slows every look at the outbox, however small it is.
 constexpr size_t dead_row_bytes = 2000;
 
@@ -150,11 +152,11 @@ void Publisher::claim(Turn& turn, const kafka::Destination& destination, size_t 
     turn.has_rows = true;
   }
   connection_->claim(std::move(batch));
-  if (unvacuumed_bytes_ < vacuum_after_bytes) return;
+  if (unvacuumed_bytes_ < std::max(vacuum_after_bytes, vacuum_after_index_sizes * index_bytes_)) return;
   // Kafka has work to get on with meanwhile.
   if (const auto outcome = connection_->poll_batch()) end_turn(turn, outcome->refusal);
   unvacuumed_bytes_ = 0;
-  vacuum_outbox();
+  index_bytes_ = vacuum_outbox();
 }
 
 void Publisher::end_turn(const Turn& turn, const std::optional<kafka::Refusal>& refusal) {

@@ -71,6 +71,7 @@ class Publisher {
   std::optional<Turn> turn_;
   std::map<Schema, int32_t> schema_ids_;
   size_t unvacuumed_bytes_ = 0;
+  size_t index_bytes_ = 0;
   bool has_reported_hold_ = false;
 };
 

@@ -80,8 +80,9 @@ bool is_replicated(XLogRecPtr place) {
   return replicated >= place;
 }
 
-void vacuum_outbox() {
-  pg::in_transaction([] {
+size_t vacuum_outbox() {
+  int64_t index_bytes = 0;
+  pg::in_transaction([&] {
     for (catalog::Record& table :
          catalog::query("SELECT unnest('{kafka_stream.outbox, kafka_stream.publishers}'::regclass[])::oid")) {
       const Oid id = table.next<Oid>();
@@ -90,7 +91,13 @@ void vacuum_outbox() {
         if (OidIsValid(toast)) vacuum_if_free(toast);
       });
     }
+    index_bytes = catalog::query(R"(
+        SELECT pg_indexes_size(oid) + pg_indexes_size(reltoastrelid)
+        FROM pg_class WHERE oid = 'kafka_stream.outbox'::regclass)")
+                      .at(0)
+                      .next<int64_t>();
   });
+  return index_bytes;
 }
 
 }  // namespace kafka_stream::publish

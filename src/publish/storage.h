@@ -29,6 +29,7 @@ XLogRecPtr flush_last_commit();
 bool is_replicated(XLogRecPtr place);
 
 // Autovacuum comes once a minute at best, by when a busy outbox has passed gigabytes.
-void vacuum_outbox();
+// Returns the size of its indexes, which each vacuum reads whole.
+size_t vacuum_outbox();
 
 }  // namespace kafka_stream::publish

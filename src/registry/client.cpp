@@ -50,6 +50,8 @@ std::string_view hint_for(std::string_view cause, long status) {
     return R"(Give the registry's certificate authority in "schema_registry_ca_pem", and use the host name )"
            R"(that its certificate has. A client certificate goes in "schema_registry_certificate_pem".)";
   }
+  if (cause.starts_with("its answer is longer"))
+    return R"(Check "schema_registry_url". If it is right, the schema is too large to be read.)";
   if (cause.starts_with("Timeout"))
     return R"(Check "schema_registry_url", "schema_registry_connect_timeout" and "schema_registry_timeout".)";
   return R"(Check that the registry is running at "schema_registry_url".)";

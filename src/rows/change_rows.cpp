@@ -78,7 +78,8 @@ std::optional<Row> ChangeRows::new_key(Tombstones& deletes, Arena& scratch, RowB
   }
   try {
     Value key = parse_json(header->value.value_or(""), scratch);
-    key = header_json_.unwrap(key, scratch).value_or(key);
+    TextAllowance allowance(header->value.value_or("").size());
+    key = header_json_.unwrap(key, scratch, allowance).value_or(key);
     filler_.set_schemaless(key.logical() != Logical::Typed);
     std::optional<Row> row = deletes.row_from(key, scratch, batch);
     if (row) row->operation = Operation::NewKey;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "convert/expansion.h"
 #include "mapping/field_matcher.h"
 #include "rows/expression.h"
 
@@ -170,6 +171,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
     untaken_ = {record, selector_.rest(record, scratch)};
   }
   Row row = allocate_row(batch);
+  const convert::Expansion expansion(batch.arena);
   for (Column& column : columns_) {
     try {
       switch (column.input) {
@@ -183,6 +185,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
       error.column = column.target->name;
       throw;
     }
+    expansion.check_if_arena_grew();
   }
   return row;
 }

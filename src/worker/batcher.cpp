@@ -1,6 +1,7 @@
 #include "worker/batcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fault.h"
 #include "pg/encoding.h"
@@ -45,7 +46,8 @@ kafka::GatherLimits Batcher::limits(size_t byte_budget) const {
 }
 
 Clock::time_point Batcher::due_at(bool is_full) const {
-  return is_full ? retry_at_ : std::max(retry_at_, last_partial_commit_at_ + options_.batch_interval);
+  const auto interval = std::max<Clock::duration>(options_.batch_interval, dead_versions_.pause());
+  return is_full ? retry_at_ : std::max(retry_at_, last_partial_commit_at_ + interval);
 }
 
 BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::GatherLimits>& read_ahead,
@@ -131,6 +133,7 @@ LoadResult Batcher::commit(kafka::Consumer& consumer, BatchPlan plan) {
     plan.first_to_await_parent = parent_wait_.overdue(consumer.messages(), Clock::now());
   plan.on_single_message = [this] { assignment_.cancel_batch_after(std::nullopt); };
   LoadResult result;
+  catalog::Horizon horizon{};
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
     const Clock::time_point start = Clock::now();
     // Batches aim at batch_timeout, so one is given up only when it is far past. One message takes what it
@@ -143,8 +146,23 @@ LoadResult Batcher::commit(kafka::Consumer& consumer, BatchPlan plan) {
     if (!has_survived_) catalog::note_start_finished(stream.name);
     assignment_.cancel_batch_after(std::nullopt);
     last_write_time_ = Clock::now() - start;
+    if (!result.advances.empty()) horizon = catalog::horizon_of_offsets();
   });
+  if (!result.advances.empty()) note_dead_versions(horizon, result.advances.size());
   return result;
+}
+
+void Batcher::note_dead_versions(catalog::Horizon horizon, size_t offsets_moved) {
+  dead_versions_.note_commit(horizon, offsets_moved);
+  const bool is_slowed = dead_versions_.pause() > std::max<Clock::duration>(options_.batch_interval, 1s);
+  if (std::exchange(has_warned_of_snapshot_, is_slowed) || !is_slowed) return;
+  pg::report(
+      WARNING,
+      Error(sqlstate::wrong_state, concat("Kafka stream ", in_quotes(assignment_.stream),
+                                          " is spacing out its batches because of an old snapshot"))
+          .with_detail(concat(dead_versions_.count(), " old versions of its offsets cannot be removed."))
+          .with_hint("Look for the oldest backend_xmin in pg_stat_activity, and xmin in "
+                     "pg_replication_slots. The stream goes back to normal when that ends."));
 }
 
 void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {

@@ -5,6 +5,7 @@
 #include "kafka/consumer.h"
 #include "load/load.h"
 #include "worker/assignment.h"
+#include "worker/dead_versions.h"
 #include "worker/health.h"
 #include "worker/novelty.h"
 #include "worker/pace.h"
@@ -36,6 +37,7 @@ class Batcher {
  private:
   void mark_start(bool is_finished);
   LoadResult commit(kafka::Consumer& consumer, BatchPlan plan);
+  void note_dead_versions(catalog::Horizon horizon, size_t offsets_moved);
   void stop_at(const Message& message, const WriteOutcome& outcome);
   void await_parent(std::span<const Message> held, Error violation);
   void await_schema(const SchemaUnavailable& unavailable);
@@ -47,6 +49,8 @@ class Batcher {
   Pace pace_;
   Novelty novelty_;
   ParentWait parent_wait_;
+  DeadVersions dead_versions_;
+  bool has_warned_of_snapshot_ = false;
   Clock::time_point last_partial_commit_at_;
   Clock::time_point retry_at_;
   Clock::duration last_write_time_{};

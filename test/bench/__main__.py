@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from . import chart, freshness, idle, latency, memory, publish, report, results, throughput
+from . import bounds_report, cancel, chart, endurance, freshness, growth, idle, latency, limits, memory, publish, report, results, snapshot, throughput
 from .topics import SharedTopics
 from .workloads import WORKLOADS, Workload
 
@@ -47,6 +47,16 @@ def measure(workload: Workload, topics: SharedTopics, arguments: argparse.Namesp
             return report.of_publishing(
                 publish.measure(workload, arguments.rows, arguments.partitions, arguments.repeats)
             )
+        case limits.Workload():
+            return bounds_report.of_limits(workload, limits.measure())
+        case growth.Workload():
+            return bounds_report.of_growth(workload, growth.measure())
+        case cancel.Workload():
+            return bounds_report.of_cancels(workload, cancel.measure())
+        case endurance.Workload():
+            return bounds_report.of_endurance(workload.measure(topics, arguments.rows))
+        case snapshot.Workload():
+            return bounds_report.of_snapshot(workload, snapshot.measure(workload))
 
 
 def run(arguments: argparse.Namespace) -> None:

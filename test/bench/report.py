@@ -8,7 +8,7 @@ from .results import Entry
 from .timing import Timings
 
 
-def _verdict(met: bool) -> str:
+def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
@@ -16,12 +16,12 @@ def _count(number: int) -> str:
     return f"{number // 1_000_000}M" if number % 1_000_000 == 0 else f"{number:,}"
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _speed(rows: int, seconds: float) -> str:
-    return _figure(rows / 1000 / seconds)
+    return figure(rows / 1000 / seconds)
 
 
 def _speed_range(rows: int, timings: Timings) -> str:
@@ -30,10 +30,10 @@ def _speed_range(rows: int, timings: Timings) -> str:
 
 def _cpu_per_row(rows: int, timings: Timings) -> str:
     microseconds = statistics.median(timings.busy_seconds) / rows * 1e6
-    return f"{_figure(microseconds)} µs" if microseconds < 1000 else f"{_figure(microseconds / 1000)} ms"
+    return f"{figure(microseconds)} µs" if microseconds < 1000 else f"{figure(microseconds / 1000)} ms"
 
 
-def _megabytes(size: int) -> str:
+def megabytes(size: int) -> str:
     return f"{size / memory.MEGABYTE:,.0f} MB"
 
 
@@ -57,7 +57,7 @@ def _comparison(name: str, rows: int, ours: Timings, peer: str, peers: Timings, 
         "Peer's CPU": _cpu_per_row(rows, peers),
         "Ratio": f"{ratio:.2f}",
         "Target": f"{target:g}",
-        "Result": _verdict(ratio >= target),
+        "Result": verdict(ratio >= target),
         "Runs": f"{len(ours.seconds)}: {_speed_range(rows, ours)} against {_speed_range(rows, peers)}",
     }
 
@@ -77,7 +77,7 @@ def of_throughput(result: throughput.Result) -> Entry:
 def of_publishing(results: list[publish.Result]) -> Entry:
     rows = [
         _comparison(each.format, each.rows, each.ours, publish.PEER, each.peers, publish.TARGET_RATIO)
-        | {"Outbox's peak": _megabytes(each.peak_outbox_bytes)}
+        | {"Outbox's peak": megabytes(each.peak_outbox_bytes)}
         for each in results
     ]
     return Entry("Publishing, until readable", rows)
@@ -88,14 +88,14 @@ def of_memory(result: memory.Result) -> Entry:
     row = {
         "Workload": result.workload.name,
         "Topic": f"{result.workload.partitions} partitions, {result.workload.compression}",
-        "Peak": ", ".join(f"{_megabytes(peak)} at {_count(size)} messages" for size, peak in result.peak_bytes.items()),
-        "worker_memory": _megabytes(result.limit_bytes),
-        "Within it": _verdict(max(peaks) <= result.limit_bytes),
+        "Peak": ", ".join(f"{megabytes(peak)} at {_count(size)} messages" for size, peak in result.peak_bytes.items()),
+        "worker_memory": megabytes(result.limit_bytes),
+        "Within it": verdict(max(peaks) <= result.limit_bytes),
     }
     if len(peaks) > 1:
         short, long = peaks
         same = long <= short * (1 + memory.TOLERATED_GROWTH)
-        row[f"The same, to {memory.TOLERATED_GROWTH:.0%}"] = f"{long / short - 1:+.0%}: {_verdict(same)}"
+        row[f"The same, to {memory.TOLERATED_GROWTH:.0%}"] = f"{long / short - 1:+.0%}: {verdict(same)}"
     return Entry("The worker's peak private memory", [row])
 
 
@@ -104,10 +104,10 @@ def of_idling(result: idle.Result) -> Entry:
         "Workload": result.workload.name,
         "Streams": str(result.workload.streams),
         "Processes": str(result.processes),
-        "Private memory": _megabytes(result.private_bytes),
+        "Private memory": megabytes(result.private_bytes),
         "Share of a core": f"{result.cores:.1%}",
         "Target": f"{result.workload.target_cores:.0%}",
-        "Result": _verdict(result.cores < result.workload.target_cores),
+        "Result": verdict(result.cores < result.workload.target_cores),
     }
     return Entry("Idle streams: the workers and the launcher together", [row])
 
@@ -120,7 +120,7 @@ def of_freshness(result: freshness.Result) -> Entry:
         "Slowest": f"{result.sorted_seconds[-1] * 1000:.0f} ms",
         "Judged by": f"p{result.workload.percentile}: {result.at_percentile * 1000:.0f} ms",
         "Target": f"{result.workload.target_seconds * 1000:g} ms",
-        "Result": _verdict(result.at_percentile < result.workload.target_seconds),
+        "Result": verdict(result.at_percentile < result.workload.target_seconds),
     }
     return Entry("The wait for a row", [row])
 
@@ -133,7 +133,7 @@ def of_latency(results: list[latency.Result]) -> Entry:
             "Call": result.call.name,
             "Time": f"{result.seconds:.2f} s",
             "Target": f"{result.workload.target_seconds:g} s",
-            "Result": _verdict(result.seconds <= result.workload.target_seconds),
+            "Result": verdict(result.seconds <= result.workload.target_seconds),
         }
         for result in results
     ]

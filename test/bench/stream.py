@@ -41,12 +41,12 @@ def created(
 def load(connection: Connection, topic: Topic, dataset: Dataset, mode: str = "insert") -> None:
     with created(connection, topic, dataset, mode=mode):
         if dataset.distinct_keys:
-            _poll_until_loaded(connection, topic)
+            poll_until_loaded(connection, topic)
         else:
             wait(connection)
 
 
-def _poll_until_loaded(connection: Connection, topic: Topic) -> None:
+def poll_until_loaded(connection: Connection, topic: Topic) -> None:
     """kafka_stream_wait is one long statement, whose snapshot would keep every version of a hot row."""
     deadline = time.monotonic() + 1800
     while scalar(connection, "SELECT sum(messages) FROM kafka_stream.offsets WHERE stream = 'bench'") < topic.messages:

@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -44,12 +45,25 @@ class Topic:
             consumer.close()
 
 
+def _await_leaders(topic: Topic) -> None:
+    """The broker answers before it has made the partitions, and a busy one takes seconds over hundreds."""
+    deadline = time.monotonic() + 60
+    while True:
+        try:
+            topic.partition_sizes()
+            return
+        except KafkaException:
+            if time.monotonic() > deadline:
+                raise
+
+
 @contextmanager
 def empty_topic(partitions: int) -> Iterator[Topic]:
     topic = Topic(os.environ["KAFKA_BROKERS"], f"bench-{uuid.uuid4().hex[:8]}", partitions)
     admin = AdminClient({"bootstrap.servers": topic.brokers, "log_level": 4})
     admin.create_topics([NewTopic(topic.name, partitions)])[topic.name].result()
     try:
+        _await_leaders(topic)
         yield topic
     finally:
         admin.delete_topics([topic.name])[topic.name].result()

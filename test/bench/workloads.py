@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
-from . import datasets, freshness, idle, latency, memory, peers, publish, shapes, throughput
+from . import cancel, datasets, endurance, freshness, growth, idle, latency, limits, memory, peers, publish, shapes, snapshot, throughput
 
 Workload = (
-    throughput.Workload | freshness.Workload | memory.Workload | idle.Workload | latency.Workload | publish.Workload
+    throughput.Workload | freshness.Workload | memory.Workload | idle.Workload | latency.Workload | publish.Workload | limits.Workload | growth.Workload | cancel.Workload | endurance.Workload | snapshot.Workload
 )
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
@@ -132,6 +132,16 @@ LATENCY_WORKLOADS = [
     latency.Workload("look-wide", partitions=200, target_seconds=1),
 ]
 
+BOUNDS_WORKLOADS: list[Workload] = [
+    limits.Workload("limits", target_seconds=2),
+    growth.Workload("growth", tolerated_ratio=20),
+    cancel.Workload("cancel", target_seconds=5),
+    endurance.Workload("many-messages", endurance.messages),
+    endurance.Workload("many-streams", endurance.cycles),
+    snapshot.Workload("snapshot-1", partitions=1, ages=(60, 300)),
+    snapshot.Workload("snapshot-200", partitions=200, ages=(60, 300)),
+]
+
 _IN_ORDER: list[Workload] = [
     *THROUGHPUT_WORKLOADS,
     *FRESHNESS_WORKLOADS,
@@ -139,5 +149,6 @@ _IN_ORDER: list[Workload] = [
     *IDLE_WORKLOADS,
     *LATENCY_WORKLOADS,
     publish.Workload("publish", formats=("csv", "json")),
+    *BOUNDS_WORKLOADS,
 ]
 WORKLOADS = {workload.name: workload for workload in _IN_ORDER}

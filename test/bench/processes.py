@@ -1,0 +1,58 @@
+"""What one of the server's processes uses."""
+
+import ctypes
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from large_inputs import kilobytes_of
+
+from .database import Connection
+
+
+def pids_of(connection: Connection, kind: str = "%") -> list[int]:
+    """The extension's processes, or only each "worker" or "launcher"."""
+    query = "SELECT pid FROM pg_stat_activity WHERE backend_type LIKE %s ORDER BY pid"
+    return [pid for (pid,) in connection.execute(query, [f"kafka_stream {kind}"])]
+
+
+class Holdings(NamedTuple):
+    private_bytes: int
+    descriptors: int
+    threads: int
+
+
+def holdings_of(pid: int) -> Holdings:
+    descriptors, threads = (len(list(Path(f"/proc/{pid}/{name}").iterdir())) for name in ("fd", "task"))
+    return Holdings(kilobytes_of(pid)["RssAnon"] * 1024, descriptors, threads)
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time, of all the process's threads."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+        raise ProcessLookupError(pid)
+    return time.clock_gettime(clock.value)
+
+
+def peak_private_bytes(pid: int) -> int:
+    """Over its whole life. Too low by the shared memory that it first touched after its peak."""
+    sizes = kilobytes_of(pid)
+    return (sizes["VmHWM"] - sizes["RssShmem"] - sizes["RssFile"]) * 1024
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+
+
+@contextmanager
+def cost_to(pid: int) -> Iterator[Cost]:
+    """Filled in when the block ends."""
+    cost, before = Cost(), cpu_seconds(pid)
+    yield cost
+    cost.cpu_seconds, cost.peak_bytes = cpu_seconds(pid) - before, peak_private_bytes(pid)
