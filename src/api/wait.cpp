@@ -8,6 +8,7 @@
 #include "catalog/lock.h"
 #include "catalog/offsets.h"
 #include "catalog/source.h"
+#include "load/citus_commit.h"
 #include "pg/broker_wait.h"
 #include "pg/function_call.h"
 #include "pg/transaction.h"
@@ -34,10 +35,12 @@ class Wait {
     std::optional<Clock::time_point> done_at;
     for (;;) {
       std::optional<int64_t> left;
+      bool is_committing = false;
       pg::in_memory_context([&] {
         check_stream();
         find_ends();
         left = messages_left();
+        is_committing = left == 0 && citus::is_committing(name_);
       });
       const Clock::time_point now = Clock::now();
       if (left == 0) {
@@ -45,7 +48,8 @@ class Wait {
         if (!done_at) done_at = now;
         const bool is_settling =
             live_.state == worker::TaskState::Starting || live_.state == worker::TaskState::Retrying;
-        if (!is_settling || now >= std::min(*done_at + time_for_status_to_follow, start + timeout)) break;
+        const bool has_settled = !is_settling || now >= *done_at + time_for_status_to_follow;
+        if ((has_settled && !is_committing) || now >= start + timeout) break;
       } else {
         check_not_in_the_way();
         if (now >= start + timeout) {

@@ -10,10 +10,17 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
   return std::any_of(prefixes.begin(), prefixes.end(), [&](auto prefix) { return text.starts_with(prefix); });
 }
 
+// Citus and postgres_fdw pass on another server's error as their own, which leaves only its text to go by.
+bool is_relayed(const Error& error, std::string_view code, std::string_view opening) {
+  return starts_with_any(error.raised_in, {"ReportResultError", "pgfdw_report"}) && error.sqlstate == code &&
+         error.message.starts_with(opening);
+}
+
 // PostgreSQL reuses SQLSTATEs for unrelated causes, and its messages are translated, so the function that
 // raised an error is what tells those causes apart.
 bool violates_row_security(const Error& error) {
-  return error.raised_in == "ExecWithCheckOptions";
+  return error.raised_in == "ExecWithCheckOptions" ||
+         is_relayed(error, sqlstate::insufficient_privilege, "new row violates row-level security");
 }
 
 bool is_raised_by_user(const Error& error) {
@@ -37,7 +44,7 @@ bool is_environment(const Error& error) {
 }  // namespace
 
 bool is_missing_partition(const Error& error) {
-  return error.raised_in == "ExecFindPartition";
+  return error.raised_in == "ExecFindPartition" || is_relayed(error, "23514", "no partition of relation");
 }
 
 Fault fault_in_conversion(const Error& error) {

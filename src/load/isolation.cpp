@@ -1,6 +1,7 @@
 #include "load/isolation.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/fault.h"
@@ -77,6 +78,7 @@ class Isolation {
       pg::in_subtransaction([&] { write_span(end, progress); });
     } catch (const Error& error) {
       if (fault_in_write(error) == Fault::Environment) throw;
+      writer_.expect_errors();
       return narrow_down(progress.run_start, progress.outcome.done, error);
     }
     outcome_ = std::move(progress.outcome);
@@ -105,7 +107,7 @@ class Isolation {
   // Tried once for each constraint. Returns whether it has found a suspect in the run that failed.
   bool screen(const Error& error, size_t run_start, size_t run_end) {
     if (!error.sqlstate.starts_with("23") || cleared_suspects_ >= most_cleared_suspects ||
-        !screened_.emplace(error.constraint, error.column).second) {
+        !screened_.insert({error.sqlstate, error.constraint, error.column}).second) {
       return false;
     }
     collect_rows(outcome_.done, count_);
@@ -192,7 +194,7 @@ class Isolation {
   WriteOutcome outcome_;
   size_t count_ = 0;
   std::set<size_t> suspects_;
-  std::set<std::pair<std::string, std::string>> screened_;
+  std::set<std::array<std::string, 3>> screened_;
   int cleared_suspects_ = 0;
   size_t failing_end_ = 0;
   int subtransactions_ = 0;

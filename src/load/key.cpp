@@ -29,23 +29,17 @@ namespace kafka_stream {
 namespace {
 
 Key::Part make_part(size_t column, Oid less_than, Oid equals, Oid collation) {
-  const char* sql = pg::call([&] {
-    HeapTuple tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(equals));
-    if (!HeapTupleIsValid(tuple)) elog(ERROR, "cache lookup failed for operator %u", equals);
-    const auto* row = reinterpret_cast<Form_pg_operator>(GETSTRUCT(tuple));
-    const char* text =
-        psprintf("%s%s OPERATOR(%s.%s) ", OidIsValid(collation) ? " COLLATE " : "",
-                 OidIsValid(collation) ? generate_collation_name(collation) : "",
-                 quote_identifier(get_namespace_name(row->oprnamespace)), NameStr(row->oprname));
-    ReleaseSysCache(tuple);
-    return text;
-  });
+  const std::string collate =
+      OidIsValid(collation)
+          ? concat(" COLLATE ", pg::from_server(pg::call([&] { return generate_collation_name(collation); })))
+          : "";
   // A deterministic collation finds the same strings equal as C does, which is much quicker to sort by.
   const bool is_bytewise =
       OidIsValid(collation) && pg::call([&] { return get_collation_isdeterministic(collation); });
   const bool is_text =
       pg::call([&] { return get_func_namespace(get_opcode(equals)) == PG_CATALOG_NAMESPACE; });
-  return {column, less_than, is_bytewise && is_text ? C_COLLATION_OID : collation, pg::from_server(sql)};
+  return {column, less_than, is_bytewise && is_text ? C_COLLATION_OID : collation,
+          collate + operator_sql(equals)};
 }
 
 std::optional<Key> key_of_index(Oid index_id) {
@@ -147,6 +141,18 @@ bool rank_integers(const Sorting& sorting, std::vector<uint32_t>& ranks) {
 }
 
 }  // namespace
+
+std::string operator_sql(Oid comparison) {
+  return pg::from_server(pg::call([&] {
+    HeapTuple tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(comparison));
+    if (!HeapTupleIsValid(tuple)) elog(ERROR, "cache lookup failed for operator %u", comparison);
+    const auto* row = reinterpret_cast<Form_pg_operator>(GETSTRUCT(tuple));
+    const char* text = psprintf(" OPERATOR(%s.%s) ", quote_identifier(get_namespace_name(row->oprnamespace)),
+                                NameStr(row->oprname));
+    ReleaseSysCache(tuple);
+    return text;
+  }));
+}
 
 std::vector<size_t> Key::columns() const {
   std::vector<size_t> found;

@@ -32,6 +32,9 @@ struct Key {
   std::vector<uint32_t> rank(std::span<const Row* const> rows) const;
 };
 
+// The operator by its full name, to go between two values.
+std::string operator_sql(Oid comparison);
+
 // The unique indexes on plain columns that cover the whole table.
 std::vector<Key> unique_keys(const TargetTable& target);
 

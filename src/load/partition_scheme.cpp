@@ -114,6 +114,15 @@ AttrNumber range_column_of(Oid relation) {
 }  // namespace
 
 PartitionScheme::PartitionScheme(const TargetTable& target, const Options& options) {
+  if (target.engine != Engine::Plain) {
+    const bool is_hypertable = target.engine == Engine::Hypertable;
+    throw Error(sqlstate::wrong_object_type,
+                concat(R"(option "partition_interval" does not fit )", target.name, ": it is a ",
+                       is_hypertable ? "hypertable" : "Citus table"))
+        .with_hint(is_hypertable
+                       ? "Leave the option out: TimescaleDB makes the chunks."
+                       : "Leave the option out, and make partitions ahead with create_time_partitions.");
+  }
   if (const AttrNumber attribute = range_column_of(target.relation); attribute > 0) {
     column_ = attribute - 1;
     type_ = pg::call([&] { return getBaseType(target.columns[column_].type); });

@@ -1,6 +1,7 @@
 #include "load/row_feed.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/text.h"
@@ -16,6 +17,7 @@ extern "C" {
 #include "parser/parse_coerce.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 }
 
 namespace kafka_stream {
@@ -30,11 +32,31 @@ RowFeed* active_feed = nullptr;
 bool is_planning = false;
 get_relation_info_hook_type previous_relation_hook = nullptr;
 
+// Nor may a KeyRange make it look small again, as one beyond the values in its statistics would. With those
+// hidden, each range is taken to keep a fixed share of the rows, which the table's size makes up for.
+size_t bounded_columns = 0;
+get_relation_stats_hook_type previous_statistics_hook = nullptr;
+
+bool hide_statistics(PlannerInfo* root, RangeTblEntry* table, AttrNumber column, VariableStatData* found) {
+  if (is_planning && bounded_columns > 0) return true;
+  return previous_statistics_hook != nullptr && previous_statistics_hook(root, table, column, found);
+}
+
 void enlarge_relation(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* info) {
   if (previous_relation_hook != nullptr) previous_relation_hook(root, relation, is_parent, info);
   if (!is_planning || is_parent) return;
   info->pages = std::max<BlockNumber>(info->pages, 10'000);
-  info->tuples = std::max(info->tuples, 1e6);
+  info->tuples = std::max(info->tuples, 1e6) / std::pow(DEFAULT_RANGE_INEQ_SEL, bounded_columns);
+}
+
+// Citus would send a whole query to a node if it could, and the batch is not there. A local table, of which
+// this reads one row, makes it run the subquery here and send the result.
+constexpr std::string_view on_coordinator = " JOIN pg_catalog.pg_am ON amname OPERATOR(pg_catalog.=) 'heap'";
+
+// Citus cannot plan such a query before it knows its parameters.
+std::string type_carrier(const TargetTable& target, size_t column) {
+  return is_citus(target.engine) ? concat("(NULL::", target.name, ").", target.columns[column].sql)
+                                 : concat('$', column + 1);
 }
 
 [[noreturn]] void refuse_call() {
@@ -64,6 +86,7 @@ RowFeed::RowFeed(const TargetTable& target)
     : target_(target), context_(CurrentMemoryContext), defaults_(target.columns.size()) {
   [[maybe_unused]] static const bool is_hooked = [] {
     previous_relation_hook = std::exchange(get_relation_info_hook, enlarge_relation);
+    previous_statistics_hook = std::exchange(get_relation_stats_hook, hide_statistics);
     return true;
   }();
   for (const TargetTable::Column& column : target.columns) {
@@ -71,29 +94,33 @@ RowFeed::RowFeed(const TargetTable& target)
   }
 }
 
-std::string RowFeed::value_sql(size_t column) {
-  return concat("kafka_stream.batch_value(fed.n, ", column, ", $", column + 1, ")");
+std::string RowFeed::value_sql(const TargetTable& target, size_t column) {
+  return concat("kafka_stream.batch_value(fed.n, ", column, ", ", type_carrier(target, column), ")");
 }
 
-std::string RowFeed::field_sql(size_t column) {
-  return concat("kafka_stream.batch_field(fed.n, ", column, ", $", column + 1, ")");
+std::string RowFeed::field_sql(const TargetTable& target, size_t column) {
+  return concat("kafka_stream.batch_field(fed.n, ", column, ", ", type_carrier(target, column), ")");
 }
 
 std::string RowFeed::has_sql(size_t column) {
   return concat("kafka_stream.batch_has(fed.n, ", column, ")");
 }
 
-std::string RowFeed::source_with(const std::vector<size_t>& columns) {
+std::string RowFeed::source_with(const TargetTable& target, const std::vector<size_t>& columns,
+                                 const std::vector<size_t>& optional) {
   std::string list = "fed.n";
-  for (const size_t column : columns) list += concat(", ", field_sql(column), " AS c", column);
-  return concat("(SELECT ", list, " FROM ", source, ") AS fed");
+  for (const size_t column : columns) list += concat(", ", field_sql(target, column), " AS c", column);
+  for (const size_t column : optional) list += concat(", ", has_sql(column), " AS has", column);
+  return concat("(SELECT ", list, " FROM ", source, is_citus(target.engine) ? on_coordinator : "",
+                ") AS fed");
 }
 
-SPIPlanPtr RowFeed::prepare(const std::string& sql) const {
+SPIPlanPtr RowFeed::prepare(const std::string& sql, const std::vector<pg::Parameter>& bounds) const {
   std::vector<Oid> types;
-  types.reserve(type_carriers_.size());
+  types.reserve(type_carriers_.size() + bounds.size());
   for (const pg::Parameter& carrier : type_carriers_) types.push_back(carrier.type);
-  return pg::prepare(sql, types);
+  for (const pg::Parameter& bound : bounds) types.push_back(bound.type);
+  return pg::prepare(sql, types, bounds.empty() ? CURSOR_OPT_GENERIC_PLAN : CURSOR_OPT_CUSTOM_PLAN);
 }
 
 template <typename Run>
@@ -104,6 +131,7 @@ void RowFeed::while_feeding(Rows rows, Run run) {
   const auto leave = [outer_feed = std::exchange(active_feed, this)] {
     active_feed = outer_feed;
     is_planning = false;
+    bounded_columns = 0;
   };
   try {
     run();
@@ -114,9 +142,14 @@ void RowFeed::while_feeding(Rows rows, Run run) {
   }
 }
 
-uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows) {
+uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows, const std::vector<pg::Parameter>& bounds) {
+  std::vector<pg::Parameter> parameters = type_carriers_;
+  parameters.insert(parameters.end(), bounds.begin(), bounds.end());
   uint64 processed = 0;
-  while_feeding(rows, [&] { processed = pg::execute(plan, type_carriers_); });
+  while_feeding(rows, [&] {
+    bounded_columns = bounds.size() / 2;
+    processed = pg::execute(plan, parameters);
+  });
   return processed;
 }
 

@@ -25,19 +25,21 @@ class RowFeed {
 
   // For a statement's FROM clause. `fed.n` is a row's index.
   static constexpr std::string_view source = "(SELECT kafka_stream.batch_rows() AS n) AS fed";
-  // The same, with these columns as fed.c0, fed.c1 and so on by their own numbers, for use in joins.
-  static std::string source_with(const std::vector<size_t>& columns);
+  // The same for use in joins, with these columns as fed.c0, fed.c1 and so on by their own numbers. Whether
+  // the message had one of `optional` is in fed.has0 and so on.
+  static std::string source_with(const TargetTable& target, const std::vector<size_t>& columns,
+                                 const std::vector<size_t>& optional = {});
 
   // SQL for a column of that row. Where the message left it out, `value` is its default, as in COPY, and
   // `field` is what the Row holds.
-  static std::string value_sql(size_t column);
-  static std::string field_sql(size_t column);
+  static std::string value_sql(const TargetTable& target, size_t column);
+  static std::string field_sql(const TargetTable& target, size_t column);
   static std::string has_sql(size_t column);
 
-  // SPI must be connected for as long as the plan is used.
-  SPIPlanPtr prepare(const std::string& sql) const;
+  // SPI must be connected for as long as the plan is used. `bounds` are a KeyRange's parameters.
+  SPIPlanPtr prepare(const std::string& sql, const std::vector<pg::Parameter>& bounds = {}) const;
   // Whatever the statement returns is in SPI_tuptable.
-  uint64 execute(SPIPlanPtr plan, Rows rows);
+  uint64 execute(SPIPlanPtr plan, Rows rows, const std::vector<pg::Parameter>& bounds = {});
   // Runs a SELECT that has no parameters, under the active snapshot and within the current command.
   void send(SPIPlanPtr plan, Rows rows, DestReceiver* receiver);
 

@@ -21,11 +21,14 @@ class Screen {
 
   std::vector<const Row*> suspects() && { return std::move(suspects_); }
 
+  // An error from another server names no column or constraint, so here and below each one is tried.
   void add_nulls(const std::string& name, bool updates) {
     for (size_t column = 0; column < target_.columns.size(); ++column) {
-      if (target_.columns[column].name != name) continue;
+      if (name.empty() ? !target_.columns[column].not_null : target_.columns[column].name != name) continue;
+      const bool has_default = target_.columns[column].has_default;
       for (const Row* row : rows_) {
-        if (row->nulls[column] && (row->has(column) || !updates)) suspects_.push_back(row);
+        if (row->nulls[column] && (row->has(column) || !(updates || (name.empty() && has_default))))
+          suspects_.push_back(row);
       }
     }
   }
@@ -45,7 +48,7 @@ class Screen {
       condition += concat(" AND NOT (", Statements::match(target_, *stream_key), ')');
       identities = stream_key->rank(rows_);
     }
-    add_selected(concat("SELECT fed.n FROM ", RowFeed::source_with(columns), " JOIN ", target_.name,
+    add_selected(concat("SELECT fed.n FROM ", RowFeed::source_with(target_, columns), " JOIN ", target_.name,
                         " AS stored ON ", condition));
 
     const std::vector<uint32_t> ranks = unique.rank(rows_);
@@ -70,18 +73,24 @@ class Screen {
                 JOIN pg_catalog.pg_attribute own ON own.attrelid = c.conrelid AND own.attnum = c.conkey[i]
                 JOIN pg_catalog.pg_attribute other ON other.attrelid = c.confrelid AND other.attnum = c.confkey[i])
         END
-        FROM pg_catalog.pg_constraint c WHERE c.conrelid = $1 AND c.conname = $2 AND c.contype IN ('c', 'f'))sql",
+        FROM pg_catalog.pg_constraint c WHERE c.conrelid = $1 AND $2 IN (c.conname, '') AND c.contype IN ('c', 'f'))sql",
                                   {OIDOID, TEXTOID});
-    if (pg::execute(plan, {pg::to_parameter(target_.relation), pg::to_parameter(constraint)}) != 1) return;
-    const std::string condition = pg::Codec<std::string>::from(first_column(0));
+    std::vector<std::string> conditions(
+        pg::execute(plan, {pg::to_parameter(target_.relation), pg::to_parameter(constraint)}));
+    for (size_t i = 0; i < conditions.size(); ++i)
+      conditions[i] = pg::Codec<std::string>::from(first_column(i));
 
+    std::vector<size_t> columns;
     std::string list = "fed.n AS \"kafka_stream.n\"";
     for (size_t column = 0; column < target_.columns.size(); ++column) {
-      if (!target_.columns[column].dropped)
-        list += concat(", ", RowFeed::field_sql(column), " AS ", target_.columns[column].sql);
+      if (target_.columns[column].dropped) continue;
+      columns.push_back(column);
+      list += concat(", fed.c", column, " AS ", target_.columns[column].sql);
     }
-    add_selected(concat("SELECT \"kafka_stream.n\" FROM (SELECT ", list, " FROM ", RowFeed::source,
-                        ") AS candidate WHERE ", condition));
+    for (const std::string& condition : conditions) {
+      add_selected(concat("SELECT \"kafka_stream.n\" FROM (SELECT ", list, " FROM ",
+                          RowFeed::source_with(target_, columns), ") AS candidate WHERE ", condition));
+    }
   }
 
  private:

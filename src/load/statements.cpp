@@ -36,7 +36,7 @@ Shape::Shape(Rows rows, size_t column_count) : marks_(column_count, '-') {
 }
 
 Statements::Statements(const TargetTable& target, const StreamSpec& spec, const std::optional<Key>& key)
-    : target_(target), spec_(spec), key_(key) {
+    : target_(target), spec_(spec), key_(key), range_(target, key) {
   const Options& options = spec.options;
   require_upsert(spec, options.keep_on_null, "keep_on_null");
   require_upsert(spec, options.version_column.has_value(), "version_column");
@@ -81,8 +81,8 @@ std::string Statements::match(const TargetTable& target, const Key& key) {
   return join(tests, " AND ");
 }
 
-template <typename NewValue>
-Statements::Change Statements::change(const Shape& shape, NewValue new_value) const {
+template <typename NewValue, typename IsPresent>
+Statements::Change Statements::change(const Shape& shape, NewValue new_value, IsPresent is_present) const {
   Change change;
   std::vector<std::string> gaps;
   for (size_t column = 0; column < target_.columns.size() && spec_.mode != Mode::Ignore; ++column) {
@@ -91,7 +91,7 @@ Statements::Change Statements::change(const Shape& shape, NewValue new_value) co
     std::string value = new_value(column);
     if (rest_columns_.contains(column)) value = concat("kafka_stream.merge_rest(", stored, ", ", value, ')');
     if (!shape.all_have(column)) {
-      value = concat("CASE WHEN ", RowFeed::has_sql(column), " THEN ", value, " ELSE ", stored, " END");
+      value = concat("CASE WHEN ", is_present(column), " THEN ", value, " ELSE ", stored, " END");
     }
     if (spec_.mode == Mode::Deduplicate) {
       gaps.push_back(concat(is_null(stored), " AND NOT ", is_null(concat('(', value, ')'))));
@@ -119,13 +119,13 @@ std::string Statements::returning(std::string_view index, bool is_needed) const 
   return list;
 }
 
-std::string Statements::insert(const Shape& shape, bool resolving_conflicts) const {
+std::string Statements::insert(const Shape& shape, bool resolving_conflicts, bool always_returns) const {
   std::vector<std::string> names;
   std::vector<std::string> values;
   for (size_t column = 0; column < target_.columns.size(); ++column) {
     if (!shape.any_has(column)) continue;
     names.push_back(target_.columns[column].sql);
-    values.push_back(RowFeed::value_sql(column));
+    values.push_back(RowFeed::value_sql(target_, column));
   }
   std::string sql = concat("INSERT INTO ", target_.name, " AS stored",
                            names.empty() ? "" : concat(" (", join(names, ", "), ')'),
@@ -136,21 +136,38 @@ std::string Statements::insert(const Shape& shape, bool resolving_conflicts) con
   } else if (resolving_conflicts) {
     names.clear();
     for (const size_t column : key().columns()) names.push_back(target_.columns[column].sql);
-    const Change update =
-        change(shape, [&](size_t column) { return concat("excluded.", target_.columns[column].sql); });
+    const Change update = change(
+        shape, [&](size_t column) { return concat("excluded.", target_.columns[column].sql); },
+        RowFeed::has_sql);
     sql += concat(" ON CONFLICT (", join(names, ", "), ") DO ",
                   update.assignments.empty()
                       ? "NOTHING"
                       : concat("UPDATE SET ", join(update.assignments, ", "), " WHERE ", update.condition));
   }
-  return sql + returning("0", false);
+  return sql + returning("0", always_returns);
 }
 
 std::string Statements::update(const Shape& shape) const {
-  const Change update = change(shape, RowFeed::field_sql);
+  // Citus's nodes evaluate the assignments, so all that those use must have been sent there.
+  const bool sends_values = is_citus(target_.engine);
+  std::set<size_t> sent;
+  std::vector<size_t> optional;
+  const auto new_value = [&](size_t column) {
+    if (!sends_values) return RowFeed::field_sql(target_, column);
+    sent.insert(column);
+    return concat("fed.c", column);
+  };
+  const auto is_present = [&](size_t column) {
+    if (!sends_values) return RowFeed::has_sql(column);
+    optional.push_back(column);
+    return concat("fed.has", column);
+  };
+  const Change update = change(shape, new_value, is_present);
   if (update.assignments.empty()) return "";
+  std::vector<size_t> columns = key().columns();
+  columns.insert(columns.end(), sent.begin(), sent.end());
   return concat("UPDATE ", target_.name, " AS stored SET ", join(update.assignments, ", "), " FROM ",
-                RowFeed::source_with(key().columns()), " WHERE ", match(target_, key()), " AND ",
+                RowFeed::source_with(target_, columns, optional), " WHERE ", matches(), " AND ",
                 update.condition, returning("fed.n", true));
 }
 
@@ -162,8 +179,8 @@ bool Statements::has_change(const Row& row) const {
 }
 
 std::string Statements::remove() const {
-  return concat("DELETE FROM ", target_.name, " AS stored USING ", RowFeed::source_with(key().columns()),
-                " WHERE ", match(target_, key()), returning("fed.n", false));
+  return concat("DELETE FROM ", target_.name, " AS stored USING ", keys(), " WHERE ", matches(),
+                returning("fed.n", false));
 }
 
 // TRUNCATE would lock readers out, and is refused for a view or a table that a foreign key refers to.
@@ -171,11 +188,34 @@ std::string Statements::remove_all() const {
   return concat("DELETE FROM ", target_.name);
 }
 
-std::string Statements::find(const std::vector<size_t>& columns, bool locks) const {
+std::string Statements::index_with(const std::vector<size_t>& columns) const {
   std::string list = "fed.n";
   for (const size_t column : columns) list += concat(", stored.", target_.columns[column].sql);
-  return concat("SELECT ", list, " FROM ", RowFeed::source_with(key().columns()), " JOIN ", target_.name,
-                " AS stored ON ", match(target_, key()), locks ? " FOR NO KEY UPDATE OF stored" : "");
+  return list;
+}
+
+std::string Statements::select(const std::string& list) const {
+  return concat("SELECT ", list, " FROM ", keys(), " JOIN ", target_.name, " AS stored ON ", matches());
+}
+
+std::string Statements::find(const std::vector<size_t>& columns, bool locks) const {
+  return select(index_with(columns)) + (locks ? " FOR NO KEY UPDATE OF stored" : "");
+}
+
+std::string Statements::locate() const {
+  return select("fed.n, stored.tableoid");
+}
+
+std::string Statements::touch(const std::vector<size_t>& columns) const {
+  size_t chosen = key().parts.front().column;
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    const TargetTable::Column& described = target_.columns[column];
+    if (!described.dropped && !described.generated && !described.always_identity && is_updated(column))
+      chosen = column;
+  }
+  const std::string& name = target_.columns[chosen].sql;
+  return concat("UPDATE ", target_.name, " AS stored SET ", name, " = stored.", name, " FROM ", keys(),
+                " WHERE ", matches(), " RETURNING ", index_with(columns));
 }
 
 }  // namespace kafka_stream

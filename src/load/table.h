@@ -27,13 +27,15 @@ class Table {
   Sorted update(Rows rows);
   void remove(Rows rows);
   void remove_all();
-  bool shows_any_row() const;
   // With `to_update`, it locks them, and misses those that a policy would not let it update.
   Sorted find(Rows rows, bool to_update = false);
 
   // Calls `use` with each row whose key exists and these stored columns of it, which last until finish().
   void read_stored(Rows rows, const std::vector<size_t>& columns,
                    const std::function<void(size_t row, std::span<const NullableDatum>)>& use);
+
+  // Citus's quickest insert drops the SQLSTATE of a node's error. From now on, one that keeps it is used.
+  void expect_errors() { expects_errors_ = true; }
 
   // These go round the statements of one subtransaction. Finishing runs `then`.
   void begin();
@@ -46,10 +48,22 @@ class Table {
   RowFeed& feed() { return feed_; }
 
  private:
+  struct Part;
+  using Text = std::function<std::string()>;
+
   // `sql` is called only for a name that is new. Null if it gives no statement.
-  SPIPlanPtr plan(const std::string& name, const std::function<std::string()>& sql);
-  // Returns what the statement returned, if anything.
-  SPITupleTable* run(const std::string& name, const std::function<std::string()>& sql, Rows rows);
+  SPIPlanPtr plan(const std::string& name, const Text& sql, const std::vector<pg::Parameter>& bounds);
+  // These return what the statement returned, if anything.
+  SPITupleTable* run(const std::string& name, const Text& sql, Rows rows,
+                     const std::vector<pg::Parameter>& bounds);
+  SPITupleTable* run_join(const std::string& name, const Text& sql, Rows rows);
+  SPITupleTable* select(Rows rows, const std::vector<size_t>& columns, bool locks);
+  // Divides rows among the statements that will change or lock them. It may leave out those not stored.
+  std::vector<Part> parts_to_change(Rows rows);
+  std::vector<Part> parts_by_chunk(Rows rows);
+  static Sorted sort_out(Rows rows, const std::vector<Part>& parts,
+                         const std::function<SPITupleTable*(Rows)>& ask,
+                         const std::function<void(SPITupleTable*)>& dispose);
   void dispose_of(SPITupleTable* returned, Operation operation);
 
   const TargetTable& target_;
@@ -59,6 +73,7 @@ class Table {
   FollowUp follow_up_;
   // A plan kept for longer than a batch could read the wrong column after DDL.
   std::map<std::string, SPIPlanPtr> plans_;
+  bool expects_errors_ = false;
   SPIPlanPtr select_indexes_ = nullptr;
   std::vector<SPITupleTable*> kept_results_;
 };

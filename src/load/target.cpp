@@ -8,8 +8,10 @@ extern "C" {
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 }
 
@@ -52,6 +54,12 @@ size_t TargetTable::column_named(const std::string& wanted, std::string_view opt
 
 void TargetTable::check_fit(Mode mode) const {
   if (traits.unfitness) throw Error(*traits.unfitness);
+  if (is_on_nodes(engine) && traits.has_initially_deferred_constraint) {
+    throw Error(sqlstate::wrong_object_type,
+                concat("cannot load into ", name, ": it is a Citus table with a deferred constraint"))
+        .with_detail("Its nodes would check that only at commit, when no message can be rejected any more.")
+        .with_hint("Make the constraint INITIALLY IMMEDIATE.");
+  }
   if (!traits.has_foreign_table || mode != Mode::Insert) return;
   throw Error(sqlstate::wrong_object_type,
               concat("cannot load into ", name, ": it is or has a foreign table"))
@@ -64,6 +72,7 @@ TargetTable describe_target(Oid relation) {
   target.relation = relation;
   target.name = pg::relation_name(relation);
   target.is_view = kind_of(relation) == RELKIND_VIEW;
+  target.engine = engine_of(relation);
   target.traits = traits_of(relation);
   TupleDesc descriptor =
       read_relation(relation, [](Relation opened) { return CreateTupleDescCopyConstr(opened->rd_att); });
@@ -88,7 +97,23 @@ TargetTable describe_target(Oid relation) {
   return target;
 }
 
+bool shows_any_row(Oid relation) {
+  return pg::execute(pg::prepare(concat("SELECT FROM ", pg::relation_name(relation), " LIMIT 1"), {}), {}) >
+         0;
+}
+
 bool is_empty(Oid relation) {
+  if (engine_of(relation) != Engine::Plain) {
+    // The rows are not in the table's own file, and only a query reaches them.
+    const bool sees_all = pg::call([&] {
+      return pg_class_aclcheck(relation, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+             check_enable_rls(relation, InvalidOid, true) != RLS_ENABLED;
+    });
+    bool has_row = true;
+    if (sees_all && kind_of(relation) != RELKIND_VIEW)
+      pg::with_spi([&] { has_row = shows_any_row(relation); });
+    return !has_row;
+  }
   for (const Oid member : with_partitions(relation)) {
     const char kind = kind_of(member);
     if (kind == RELKIND_PARTITIONED_TABLE) continue;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/stream_spec.h"
+#include "load/engine.h"
 #include "load/traits.h"
 
 namespace kafka_stream {
@@ -36,6 +37,7 @@ struct TargetTable {
   Oid row_type = InvalidOid;
   std::string name;  // Qualified and quoted.
   bool is_view = false;
+  Engine engine = Engine::Plain;
   std::vector<Column> columns;  // Indexed as a Row's are.
   Traits traits;
   // If not empty, a condition on `stored` that holds for every row with one of the batch's keys. It spares
@@ -46,7 +48,10 @@ struct TargetTable {
 // The relation must be locked.
 TargetTable describe_target(Oid relation);
 
-// Whether the relation holds no rows that the transaction can see. For a view this is not known, so false.
+// Asks as the current role, which must be connected to SPI.
+bool shows_any_row(Oid relation);
+
+// Whether the relation holds no rows that the transaction can see. False if that is not known, as for a view.
 bool is_empty(Oid relation);
 
 }  // namespace kafka_stream

@@ -42,6 +42,7 @@ void note_triggers(Relation relation, Traits& traits) {
     traits.has_after_row_trigger |=
         !trigger.tgisinternal && TRIGGER_FOR_ROW(trigger.tgtype) && TRIGGER_FOR_AFTER(trigger.tgtype);
     traits.has_deferrable_constraint |= trigger.tgdeferrable;
+    traits.has_initially_deferred_constraint |= trigger.tginitdeferred;
   }
 }
 

@@ -29,6 +29,7 @@ struct Traits {
   // Something could tell if a row's earlier version in a batch had never been written.
   bool notices_versions = false;
   bool has_deferrable_constraint = false;
+  bool has_initially_deferred_constraint = false;
   // Within one statement, its rows could break and mend a unique constraint without anyone noticing.
   bool has_deferrable_index = false;
 };

@@ -43,6 +43,8 @@ class Writer {
   const Row* suspect() {
     return message_in_progress_ != nullptr ? message_in_progress_ : table_.feed().row_in_progress();
   }
+  // Call it after a failure. What follows may be slower, but its errors say all that can be known.
+  void expect_errors() { table_.expect_errors(); }
   // Other rows that would probably fail as that one did.
   std::vector<const Row*> screen(const Error& refusal, Rows rows);
   // After write_message() has failed: throws, as a fault of the environment, if a default was the cause.

@@ -55,7 +55,7 @@ void Writer::move(const Row& from, const Row& to, bool is_alone) {
 
 void Writer::truncate() {
   table_.remove_all();
-  if (target_.traits.has_row_security && !target_.traits.notices_order && table_.shows_any_row()) {
+  if (target_.traits.has_row_security && !target_.traits.notices_order && shows_any_row(target_.relation)) {
     throw forbidden_by_policy("delete", target_);
   }
 }

@@ -24,12 +24,12 @@ void with_spi(const std::function<void()>& work) {
   check(call(SPI_finish));
 }
 
-SPIPlanPtr prepare(const std::string& sql, std::vector<Oid> parameter_types) {
+SPIPlanPtr prepare(const std::string& sql, std::vector<Oid> parameter_types, int cursor_options) {
   const std::string text = to_server(sql);
   MemoryContext caller_context = CurrentMemoryContext;
   SPIPlanPtr plan = call([&] {
     return SPI_prepare_cursor(text.c_str(), static_cast<int>(parameter_types.size()), parameter_types.data(),
-                              CURSOR_OPT_GENERIC_PLAN);
+                              cursor_options);
   });
   MemoryContextSwitchTo(caller_context);
   if (plan == nullptr) check(SPI_result);

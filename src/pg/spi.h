@@ -18,7 +18,8 @@ namespace kafka_stream::pg {
 void with_spi(const std::function<void()>& work);
 
 // The plan lasts until SPI is disconnected.
-SPIPlanPtr prepare(const std::string& sql, std::vector<Oid> parameter_types);
+SPIPlanPtr prepare(const std::string& sql, std::vector<Oid> parameter_types,
+                   int cursor_options = CURSOR_OPT_GENERIC_PLAN);
 
 // Returns the number of rows processed. Without a snapshot, the transaction's isolation level picks one.
 uint64 execute(SPIPlanPtr plan, const std::vector<Parameter>& parameters,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fault.h"
+#include "load/citus_commit.h"
 #include "pg/encoding.h"
 #include "pg/spi.h"
 #include "worker/watchdog.h"
@@ -22,6 +23,9 @@ using namespace std::chrono_literals;
 using catalog::Failure;
 
 constexpr int tries_before_failing = 3;
+
+// The batch has turned out to write to Citus's nodes, and must start again with that in mind.
+struct ReachesNodes : std::exception {};
 
 void lock_target(const catalog::Stream& stream) {
   const Oid target = stream.target;
@@ -68,6 +72,8 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
     throw;
   } catch (const Superseded&) {
     throw;
+  } catch (const ReachesNodes&) {
+    return {};
   } catch (const Blocked& blocked) {
     retry_after(blocked);
     return {};
@@ -132,6 +138,11 @@ LoadResult Batcher::commit(kafka::Consumer& consumer, BatchPlan plan) {
   if (options_.envelope != Envelope::None)
     plan.first_to_await_parent = parent_wait_.overdue(consumer.messages(), Clock::now());
   plan.on_single_message = [this] { assignment_.cancel_batch_after(std::nullopt); };
+  if (writes_to_nodes_) {
+    assignment_.transact([](const catalog::Stream& /*stream*/, const catalog::Control& /*control*/) {
+      citus::finish_commits();
+    });
+  }
   LoadResult result;
   catalog::Horizon horizon{};
   assignment_.transact([&](const catalog::Stream& stream, const catalog::Control& control) {
@@ -142,7 +153,10 @@ LoadResult Batcher::commit(kafka::Consumer& consumer, BatchPlan plan) {
       assignment_.cancel_batch_after(options_.batch_timeout +
                                      std::max<Clock::duration>(options_.batch_timeout, 1s));
     lock_target(stream);
+    std::optional<Oid> remote = table_on_nodes();
     result = load_batch(stream, control, consumer, plan);
+    if (!remote) remote = table_on_nodes();
+    if (remote) citus::commit_in_two_phases(*remote);
     if (!has_survived_) catalog::note_start_finished(stream.name);
     assignment_.cancel_batch_after(std::nullopt);
     last_write_time_ = Clock::now() - start;
@@ -163,6 +177,12 @@ void Batcher::note_dead_versions(catalog::Horizon horizon, size_t offsets_moved)
           .with_detail(concat(dead_versions_.count(), " old versions of its offsets cannot be removed."))
           .with_hint("Look for the oldest backend_xmin in pg_stat_activity, and xmin in "
                      "pg_replication_slots. The stream goes back to normal when that ends."));
+}
+
+std::optional<Oid> Batcher::table_on_nodes() {
+  const std::optional<Oid> table = citus::written_table();
+  if (table && !std::exchange(writes_to_nodes_, true)) throw ReachesNodes();
+  return table;
 }
 
 void Batcher::stop_at(const Message& message, const WriteOutcome& outcome) {

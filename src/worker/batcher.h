@@ -38,6 +38,7 @@ class Batcher {
   void mark_start(bool is_finished);
   LoadResult commit(kafka::Consumer& consumer, BatchPlan plan);
   void note_dead_versions(catalog::Horizon horizon, size_t offsets_moved);
+  std::optional<Oid> table_on_nodes();
   void stop_at(const Message& message, const WriteOutcome& outcome);
   void await_parent(std::span<const Message> held, Error violation);
   void await_schema(const SchemaUnavailable& unavailable);
@@ -56,6 +57,7 @@ class Batcher {
   Clock::duration last_write_time_{};
   bool has_started_ = false;
   bool has_survived_ = false;
+  bool writes_to_nodes_ = false;
   int64_t rejections_in_a_row_ = 0;
   int unknown_errors_in_a_row_ = 0;
   int schema_polls_ = 0;
