@@ -154,7 +154,7 @@ void Reader::accept_event(const rd_kafka_message_t& event) {
   if (event.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) return;
   // A wrong guess about fetches that bring only batches which compaction has emptied. Brokers always send one
   // whole batch, however large, and librdkafka passes over nothing here.
-  // TMP  if (event.err == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) return;
+  if (event.err == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) return;
   const std::optional<uint32_t> partition = partition_of(event);
   if (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     if (partition && !is_from_new_leader(*partition, event)) advance(*partition, event.offset);
