@@ -1,11 +1,9 @@
 #include "load/row_feed.h"
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/text.h"
-
+#include "load/planning.h"
 #include "pg/wal.h"
 
 extern "C" {
@@ -13,11 +11,9 @@ extern "C" {
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/plancat.h"
 #include "parser/parse_coerce.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 }
 
 namespace kafka_stream {
@@ -25,29 +21,6 @@ namespace {
 
 // The feed whose statement is running.
 RowFeed* active_feed = nullptr;
-
-// Rows must be joined to a table one at a time, in their order, through its index. The planner would rather
-// scan a table that it takes for small, which the batch itself may be about to make large. So until one of
-// our statements starts to run, every table looks large.
-bool is_planning = false;
-get_relation_info_hook_type previous_relation_hook = nullptr;
-
-// Nor may a KeyRange make it look small again, as one beyond the values in its statistics would. With those
-// hidden, each range is taken to keep a fixed share of the rows, which the table's size makes up for.
-size_t bounded_columns = 0;
-get_relation_stats_hook_type previous_statistics_hook = nullptr;
-
-bool hide_statistics(PlannerInfo* root, RangeTblEntry* table, AttrNumber column, VariableStatData* found) {
-  if (is_planning && bounded_columns > 0) return true;
-  return previous_statistics_hook != nullptr && previous_statistics_hook(root, table, column, found);
-}
-
-void enlarge_relation(PlannerInfo* root, Oid relation, bool is_parent, RelOptInfo* info) {
-  if (previous_relation_hook != nullptr) previous_relation_hook(root, relation, is_parent, info);
-  if (!is_planning || is_parent) return;
-  info->pages = std::max<BlockNumber>(info->pages, 10'000);
-  info->tuples = std::max(info->tuples, 1e6) / std::pow(DEFAULT_RANGE_INEQ_SEL, bounded_columns);
-}
 
 // Citus would send a whole query to a node if it could, and the batch is not there. A local table, of which
 // this reads one row, makes it run the subquery here and send the result.
@@ -84,11 +57,6 @@ Expr* default_expression(Oid table, int attribute, const TargetTable::Column& co
 
 RowFeed::RowFeed(const TargetTable& target)
     : target_(target), context_(CurrentMemoryContext), defaults_(target.columns.size()) {
-  [[maybe_unused]] static const bool is_hooked = [] {
-    previous_relation_hook = std::exchange(get_relation_info_hook, enlarge_relation);
-    previous_statistics_hook = std::exchange(get_relation_stats_hook, hide_statistics);
-    return true;
-  }();
   for (const TargetTable::Column& column : target.columns) {
     type_carriers_.push_back({column.dropped ? INT4OID : column.type, {0, true}});
   }
@@ -124,14 +92,13 @@ SPIPlanPtr RowFeed::prepare(const std::string& sql, const std::vector<pg::Parame
 }
 
 template <typename Run>
-void RowFeed::while_feeding(Rows rows, Run run) {
+void RowFeed::while_feeding(Rows rows, size_t bounded_columns, Run run) {
   rows_ = rows;
   in_progress_ = nullptr;
-  is_planning = true;
+  planning::steer(bounded_columns);
   const auto leave = [outer_feed = std::exchange(active_feed, this)] {
     active_feed = outer_feed;
-    is_planning = false;
-    bounded_columns = 0;
+    planning::release();
   };
   try {
     run();
@@ -146,10 +113,7 @@ uint64 RowFeed::execute(SPIPlanPtr plan, Rows rows, const std::vector<pg::Parame
   std::vector<pg::Parameter> parameters = type_carriers_;
   parameters.insert(parameters.end(), bounds.begin(), bounds.end());
   uint64 processed = 0;
-  while_feeding(rows, [&] {
-    bounded_columns = bounds.size() / 2;
-    processed = pg::execute(plan, parameters);
-  });
+  while_feeding(rows, bounds.size() / 2, [&] { processed = pg::execute(plan, parameters); });
   return processed;
 }
 
@@ -157,7 +121,7 @@ void RowFeed::send(SPIPlanPtr plan, Rows rows, DestReceiver* receiver) {
   SPIExecuteOptions options{};
   options.read_only = true;
   options.dest = receiver;
-  while_feeding(rows, [&] {
+  while_feeding(rows, 0, [&] {
     pg::call([&] {
       MemoryContext caller_context = CurrentMemoryContext;
       const int result = SPI_execute_plan_extended(plan, &options);
@@ -172,7 +136,7 @@ void RowFeed::send(SPIPlanPtr plan, Rows rows, DestReceiver* receiver) {
 Datum RowFeed::next_row(FunctionCallInfo fcinfo) {
   auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
   if (active_feed == nullptr || result == nullptr || !IsA(result, ReturnSetInfo)) refuse_call();
-  is_planning = false;
+  planning::release();
   pg::send_wal_ahead();
   void*& state = fcinfo->flinfo->fn_extra;
   if (state == nullptr) state = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(size_t));

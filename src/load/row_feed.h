@@ -65,7 +65,7 @@ class RowFeed {
 
  private:
   template <typename Run>
-  void while_feeding(Rows rows, Run run);
+  void while_feeding(Rows rows, size_t bounded_columns, Run run);
   static const Row& row_asked_for(FunctionCallInfo fcinfo);
   static void check_result_type(FunctionCallInfo fcinfo);
 

@@ -13,6 +13,13 @@ import pytest
 
 SEEDS = range(int(os.environ.get("KAFKA_STREAM_TEST_SEEDS", "60")))
 MODES = ["upsert", "insert", "deduplicate", "upsert", "ignore", "upsert"]
+ODD_PLANNING = {
+    "enable_nestloop": "off",
+    "enable_indexscan": "off",
+    "from_collapse_limit": "1",
+    "plan_cache_mode": "force_custom_plan",
+    "random_page_cost": "10000",
+}
 
 # Values are few, so that rows collide.
 VALUES = {"a": range(6), "b": ["x", "y", "z"], "u": range(12), "parent": range(8), "version": range(6)}
@@ -176,6 +183,8 @@ def test_batches_equal_one_message_at_a_time(db, new_stream, topic, seed):
     scenario = draw_scenario(seed)
     print(scenario.mode, scenario.options, *scenario.setup[2:], *enumerate(scenario.messages), sep="\n")
     db.execute("SET synchronous_commit = off")
+    if seed % 2 == 0:
+        db.configure(ODD_PLANNING)
     for schema in ("model", "streamed"):
         db.execute(
             f"CREATE SCHEMA {schema}; SET search_path = {schema}; {'; '.join(scenario.setup)}; RESET search_path"

@@ -112,6 +112,11 @@ class Database(Session):
             session.close()
         super().close()
 
+    def configure(self, settings: dict[str, str]) -> None:
+        """For the sessions and workers that connect from now on."""
+        for name, value in settings.items():
+            self.execute(f"ALTER DATABASE {self.dbname} SET {name} = %s", value)
+
     def before_insert(self, table: str, body: str) -> None:
         """Sets the PL/pgSQL statements that run before each row is inserted."""
         self.execute(f"""
