@@ -1,6 +1,9 @@
 #include "convert/input_function.h"
 
+#include "convert/override.h"
+
 extern "C" {
+#include "utils/array.h"
 #include "utils/lsyscache.h"
 }
 
@@ -9,6 +12,8 @@ namespace kafka_stream::convert {
 Datum InputFunction::read(std::string_view text, const Value& origin, Arena& arena) {
   char* terminated = arena.allocate(text.size() + 1);
   terminated[text.copy(terminated, text.size())] = '\0';
+  // A message's text must not mean another value on another server.
+  const Override nulls(Array_nulls, true);
   return call_about(origin, [&] {
     if (!OidIsValid(function_.fn_oid)) {
       Oid function = InvalidOid;

@@ -39,17 +39,4 @@ size_t parse_compact_timestamp(std::string_view digits, Moment& moment);
 Moment read_timestamp_text(const Value& value, const Target& target, Arena& arena);
 Moment read_time_text(const Value& value, const Target& target, Arena& arena);
 
-// Gives one of the server's variables another value for a while, at no cost.
-class Override {
- public:
-  Override(int& variable, int value) : variable_(variable), saved_(variable) { variable = value; }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = saved_; }
-
- private:
-  int& variable_;
-  int saved_;
-};
-
 }  // namespace kafka_stream::convert

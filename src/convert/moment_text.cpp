@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "convert/override.h"
 #include "convert/unicode.h"
 
 extern "C" {

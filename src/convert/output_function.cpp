@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "convert/moment.h"
+#include "convert/override.h"
 #include "pg/encoding.h"
 
 extern "C" {

@@ -5,6 +5,7 @@
 
 #include "convert/input_function.h"
 #include "convert/number_reader.h"
+#include "convert/override.h"
 #include "convert/unicode.h"
 
 extern "C" {
