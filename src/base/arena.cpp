@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-#include "base/poison.h"
+#include "base/sanitizer.h"
 
 namespace kafka_stream {
 
@@ -13,11 +13,6 @@ void Arena::rewind() {
   oversized_.clear();
   reserved_ = 0;
   if (blocks_.empty()) return;
-#ifdef __SANITIZE_ADDRESS__
-  // A reused block would hide pointers that have outlived their data.
-  blocks_.resize(1);
-  blocks_.front() = std::make_unique_for_overwrite<char[]>(block_size + padding);
-#endif
   blocks_used_ = 1;
   next_ = blocks_.front().get();
   end_ = next_ + block_size;
@@ -26,8 +21,8 @@ void Arena::rewind() {
 
 char* Arena::allocate_in_new_block(size_t size) {
   // A large request gets a block of its own, which leaves the rest of the current one usable.
-  // A shared block would hide overruns from the fuzzer.
-  if (size > block_size / 4 || is_fuzzing) {
+  // A shared block would hide overruns and stale pointers from the sanitizer.
+  if (size > block_size / 4 || has_address_sanitizer) {
     oversized_.push_back(std::make_unique_for_overwrite<char[]>(size + padding));
     poison(oversized_.back().get() + size, padding);
     reserved_ += size;

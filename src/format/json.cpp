@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/message.h"
-#include "base/poison.h"
+#include "base/sanitizer.h"
 #include "base/text.h"
 #include "format/json_token.h"
 

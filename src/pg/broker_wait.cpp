@@ -1,13 +1,11 @@
 #include "pg/broker_wait.h"
 
 #include <unistd.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/sanitizer.h"
 #include "kafka/background.h"
 #include "pg/guard.h"
 
@@ -24,9 +22,7 @@ int exit_code = 0;
 
 void exit_at_once() {
   std::fflush(nullptr);
-#ifdef __SANITIZE_ADDRESS__
-  __lsan_do_leak_check();  // It is one of the handlers that are skipped.
-#endif
+  report_leaks();  // It is one of the handlers that are skipped.
   _exit(exit_code);
 }
 

@@ -1,6 +1,6 @@
 #include "target.h"
 
-#include "base/poison.h"
+#include "base/sanitizer.h"
 #include "base/text.h"
 #include "oracle.h"
 
