@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import subprocess
 import uuid
 from collections.abc import Iterable, Iterator
@@ -73,6 +74,9 @@ def kilobytes_of(pid: int) -> dict[str, int]:
 @contextmanager
 def memory_cap(pid: int, more_bytes: int) -> Iterator[None]:
     """In the block, the process can allocate only so much more private memory."""
+    if "SANITIZER" in os.environ:  # Its own memory would be counted.
+        yield
+        return
     # When root starts the sandbox, its server is another user's.
     owner = Path(f"/proc/{pid}").stat()
 

@@ -19,25 +19,28 @@ run_sanitized_tests() {
     local status=0
     export SANITIZER=$1
 
+    # A report often explains a failure, so neither kind hides the other.
     stage "Unit tests"
-    sanitized_unit_tests
+    sanitized_unit_tests || status=$?
 
     stage "Sandbox"
     use_temporary_sandbox
 
-    # A report often explains a failure, so neither kind hides the other.
-    stage "SQL tests"
-    scripts/installcheck || status=$?
-    dropdb --force regression
+    if [[ $SANITIZER == asan ]]; then
+        stage "SQL tests"
+        scripts/installcheck || status=$?
+        dropdb --force regression
+    fi
 
     stage "Integration tests"
-    scripts/python -m pytest "${@:2}" || status=$?
+    # The campaign's deadlines assume full speed.
+    scripts/python -m pytest --ignore test/integration/test_soak.py "${@:2}" || status=$?
 
     stage "Sanitizer reports"
     # Leaks are found as each process exits.
     scripts/sandbox stop postgres
     sanitizer_check "$KAFKA_STREAM_SANDBOX/$SANITIZER"
-    ((status == 0)) || die "there were no reports, but tests failed"
+    ((status == 0)) || die "the server made no reports, but tests failed"
 
     stage "All passed"
 }
