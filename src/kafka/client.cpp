@@ -16,6 +16,10 @@ constexpr int most_closing_clients = 2048;
 
 std::atomic<int> closing_clients{0};
 
+// When rd_kafka_new fails, all but recent versions free the configuration's interceptors, and destroying it
+// would free them again. So it is left. To keep retries from leaking, later ones are tried out first.
+std::atomic<rd_kafka_conf_t*> abandoned_conf{nullptr};
+
 bool is_producer(const Properties& properties) {
   return properties.contains("transactional.id");
 }
@@ -82,6 +86,19 @@ Error creation_failure(const Security& security, const std::string& cause) {
   return error;
 }
 
+// With no brokers, it connects to nothing.
+void try_without_interceptors(const Security& security) {
+  Conf conf(rd_kafka_conf_new());
+  std::optional<MemoryFile> certificate_chain;
+  configure_security(conf.get(), security, certificate_chain);
+  rd_kafka_conf_set_log_cb(conf.get(), nullptr);
+  ErrorText cause{};
+  rd_kafka_t* handle = new_handle(RD_KAFKA_PRODUCER, conf.get(), cause);
+  if (handle == nullptr) throw creation_failure(security, cause.data());
+  [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
+  rd_kafka_destroy(handle);
+}
+
 }  // namespace
 
 std::shared_ptr<Client> Client::open(const Properties& properties) {
@@ -104,6 +121,7 @@ Client::Client(const Properties& properties)
   rd_kafka_conf_set_stats_cb(conf.get(), on_statistics);
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
   if (is_producer(properties)) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
+  if (abandoned_conf != nullptr) try_without_interceptors(security_);
   std::optional<MemoryFile> certificate_chain;
   configure_security(conf.get(), security_, certificate_chain);
   login_ = Login::share(security_);
@@ -111,7 +129,10 @@ Client::Client(const Properties& properties)
 
   ErrorText cause{};
   handle_ = new_handle(is_producer(properties) ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(), cause);
-  if (handle_ == nullptr) throw creation_failure(security_, cause.data());
+  if (handle_ == nullptr) {
+    abandoned_conf = conf.release();
+    throw creation_failure(security_, cause.data());
+  }
   [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
   rd_kafka_set_log_queue(handle_, nullptr);
   if (!is_producer(properties)) messages_.reset(rd_kafka_queue_get_consumer(handle_));

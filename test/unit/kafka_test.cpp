@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include "kafka/client.h"
 #include "kafka/data_loss.h"
 #include "kafka/fetch_tally.h"
+#include "kafka/memory_file.h"
 #include "kafka/position.h"
 #include "kafka/prefetch.h"
 #include "kafka/settings.h"
@@ -19,6 +21,16 @@ Position parse(std::string_view text) {
 
 Survey two_partitions() {
   return {{{"t", 0}, Bounds{10, 20}}, {{"t", 1}, Bounds{0, 5}}};
+}
+
+TEST(Client, OneThatCannotBeMadeDamagesNothing) {
+  const MemoryFile junk("no certificate");
+  const Properties plain{{"bootstrap.servers", ""}};
+  const Properties tls = overlay(plain, {{"security.protocol", "ssl"}, {"ssl.ca.location", junk.path()}});
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "could not create", failure_of([&] { Client::open(tls); }));
+    EXPECT_NE(Client::open(plain), nullptr);
+  }
 }
 
 TEST(Position, ReadsEachKind) {
