@@ -11,11 +11,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
+void call_witness(Client& client, const Witness& witness, Testimony& testimony) {
   const Survey survey = survey_bounds(client, list_partitions(client, {witness.partition.topic}));
   const int64_t offset = witness.checkpoint.last_message.value_or(Fingerprint{}).offset;
   const auto found = survey.find(witness.partition);
-  if (found != survey.end() && !found->second) return std::nullopt;
+  if (found != survey.end() && !found->second) {
+    testimony.leaderless = witness.partition;
+    return;
+  }
   const Bounds bounds = found == survey.end() ? Bounds{} : found->second.value_or(Bounds{});
   // One broker's view may be stale, so the verdict is left to the next connection.
   if (offset >= bounds.newest) {
@@ -23,7 +26,7 @@ std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
                 concat(witness.partition.describe(), " no longer reaches offset ", offset));
   }
   // Retention has taken it.
-  if (offset < bounds.oldest) return std::nullopt;
+  if (offset < bounds.oldest) return;
 
   Reader reader(client.shared_from_this(), {{witness.partition, {offset, witness.checkpoint.last_message}}},
                 survey);
@@ -31,10 +34,12 @@ std::optional<DataLoss> call_witness(Client& client, const Witness& witness) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(request_timeout_ms);
   while (std::chrono::steady_clock::now() < deadline) {
     reader.read(gathered, {1, SIZE_MAX});
-    if (gathered.rewritten)
-      return DataLoss{DataLoss::Kind::Rewritten, witness.partition, witness.checkpoint, bounds};
+    if (gathered.rewritten) {
+      testimony.losses.push_back({DataLoss::Kind::Rewritten, witness.partition, witness.checkpoint, bounds});
+      return;
+    }
     if (gathered.failure) throw Error(*gathered.failure);
-    if (gathered.read_to.front() > offset) return std::nullopt;
+    if (gathered.read_to.front() > offset) return;
     std::this_thread::sleep_for(5ms);
   }
   throw client.failure(RD_KAFKA_RESP_ERR__TIMED_OUT);
@@ -54,12 +59,10 @@ std::map<std::string, Witness> witnesses_of(const Checkpoints& checkpoints) {
   return witnesses;
 }
 
-std::vector<DataLoss> call_witnesses(Client& client, const std::map<std::string, Witness>& witnesses) {
-  std::vector<DataLoss> losses;
-  for (const auto& [topic, witness] : witnesses) {
-    if (std::optional<DataLoss> loss = call_witness(client, witness)) losses.push_back(std::move(*loss));
-  }
-  return losses;
+Testimony call_witnesses(Client& client, const std::map<std::string, Witness>& witnesses) {
+  Testimony testimony;
+  for (const auto& [topic, witness] : witnesses) call_witness(client, witness, testimony);
+  return testimony;
 }
 
 Properties witness_tuning() {

@@ -17,11 +17,17 @@ struct Witness {
   bool operator==(const Witness&) const = default;
 };
 
+struct Testimony {
+  std::vector<DataLoss> losses;
+  // A witness that could not be asked.
+  std::optional<Partition> leaderless;
+};
+
 // One for each topic that has had a message read.
 std::map<std::string, Witness> witnesses_of(const Checkpoints& checkpoints);
 
 // Reads them again, on a client of their own that has witness_tuning(). It blocks, so ask through a Request.
-std::vector<DataLoss> call_witnesses(Client& client, const std::map<std::string, Witness>& witnesses);
+Testimony call_witnesses(Client& client, const std::map<std::string, Witness>& witnesses);
 Properties witness_tuning();
 
 }  // namespace kafka_stream::kafka

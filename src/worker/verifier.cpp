@@ -23,7 +23,7 @@ Verifier::Verifier(const catalog::Source& source, Witnesses& witnesses, const ka
 
 bool Verifier::allows_loading(Clock::duration longest_fetch_pause) {
   has_unchecked_pause_ |=
-      longest_fetch_pause > std::max<Clock::duration>(suspicious_pause, pause_in_looks * last_look_took_);
+      longest_fetch_pause > std::max<Clock::duration>(suspicious_pause, pause_in_looks * last_wait_);
   return !has_unchecked_pause_ && !is_checking_pause_;
 }
 
@@ -40,8 +40,8 @@ void Verifier::ask(const kafka::Checkpoints& checkpoints) {
     return latest.contains(entry.first) && latest.at(entry.first) == entry.second;
   });
   request_.emplace(source_.connect(kafka::witness_tuning()), [latest, earlier](kafka::Client& client) {
-    const std::vector<kafka::DataLoss> losses = call_witnesses(client, latest);
-    return losses.empty() ? call_witnesses(client, earlier) : losses;
+    const kafka::Testimony testimony = call_witnesses(client, latest);
+    return testimony.losses.empty() && !testimony.leaderless ? call_witnesses(client, earlier) : testimony;
   });
 }
 
@@ -50,18 +50,26 @@ std::vector<kafka::DataLoss> Verifier::step(const kafka::Checkpoints& checkpoint
   if (!request_ && (has_unchecked_pause_ || (Clock::now() >= due_ && checkpoints != verified_to_)))
     ask(checkpoints);
   if (!request_) return {};
-  std::optional<std::vector<kafka::DataLoss>> losses = request_->poll();
-  if (!losses) return {};
+  std::optional<kafka::Testimony> testimony = request_->poll();
+  if (!testimony) return {};
   request_.reset();
-  is_checking_pause_ = false;
-  last_look_took_ = Clock::now() - asked_at_;
-  if (losses->empty()) witnesses_ = next_witnesses_;
-  for (kafka::DataLoss& loss : *losses) {
+  if (std::exchange(is_checking_pause_, false)) {
+    last_wait_ = Clock::now() - asked_at_;
+    // The next connection checks each partition by itself.
+    if (testimony->losses.empty() && testimony->leaderless)
+      throw Error(sqlstate::connection_failure, concat(testimony->leaderless->describe(), " has no leader"));
+  }
+  if (testimony->leaderless) {
+    verified_to_.clear();
+  } else if (testimony->losses.empty()) {
+    witnesses_ = next_witnesses_;
+  }
+  for (kafka::DataLoss& loss : testimony->losses) {
     const kafka::Checkpoint& current = checkpoints.at(loss.partition);
     if (current != loss.checkpoint) loss.kind = kafka::DataLoss::Kind::ReadAcross;
     loss.checkpoint.next_offset = current.next_offset;
   }
-  return std::move(*losses);
+  return std::move(testimony->losses);
 }
 
 }  // namespace kafka_stream::worker

@@ -37,10 +37,10 @@ class Verifier {
   kafka::Checkpoints verified_to_;
   Clock::time_point due_;
   Clock::time_point asked_at_;
-  Clock::duration last_look_took_{};
+  Clock::duration last_wait_{};
   bool has_unchecked_pause_ = false;
   bool is_checking_pause_ = false;
-  std::optional<kafka::Request<std::vector<kafka::DataLoss>>> request_;
+  std::optional<kafka::Request<kafka::Testimony>> request_;
 };
 
 }  // namespace kafka_stream::worker
