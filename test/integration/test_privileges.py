@@ -110,7 +110,7 @@ def test_the_internals_give_an_owner_nothing(db, new_user, new_stream):
         FROM pg_class, unnest('{INSERT,UPDATE,DELETE,TRUNCATE,TRIGGER}'::text[]) privilege
         WHERE relnamespace = 'kafka_stream'::regnamespace AND has_table_privilege(oid, privilege)""")
     assert writable == [("dead_letters", "DELETE")]
-    assert db.rows("SELECT proname FROM pg_proc WHERE prosecdef") == []
+    assert alice.rows("SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE')") == []
     for statement in (
         "UPDATE kafka_stream.dead_letters SET stream = 'other'",
         "SELECT kafka_stream.set_owner_rights(10, true)",

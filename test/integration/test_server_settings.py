@@ -25,7 +25,7 @@ MESSAGE = {
     "path": "a\\b'",
 }
 EXPECTED = r"""ROW(1, ARRAY[NULL, 'NULL'], 0.1234567890123::float8, date '2024-02-03', interval '-1 day +2:03:04',
-    '\x005c'::bytea, 'a\b''')"""
+    '\x005c'::bytea, 'a\b'''::text)"""
 
 
 def test_values_go_in_and_out_unchanged(db, kafka, topic):

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from .store import Json, Refusal, Store, qualified
+from .store import Json, Refusal, Store, context_of, qualified
 
 
 def answer(store: Store, method: str, target: str, request: Json) -> object:
