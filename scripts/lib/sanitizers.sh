@@ -21,12 +21,18 @@ sanitizer_wrap_server() {
     local preload
     sanitizer_prepare "$2"
     give_to_server "$2/reports"
-    g++ -std=c++20 -O1 -g -fno-omit-frame-pointer -shared -fPIC -o "$2/c11_threads.so" \
-        "$root/test/sanitizers/c11_threads.cpp"
+    g++ -std=c++20 -O1 -g -fno-omit-frame-pointer -shared -fPIC -Wl,-z,initfirst -o "$2/support.so" \
+        "$root"/test/sanitizers/*.cpp
     # The runtime looks for the C++ library's functions as it starts, which is before the extension is loaded.
-    preload="$(g++ -print-file-name="lib$SANITIZER.so") $(g++ -print-file-name=libstdc++.so) $2/c11_threads.so"
+    preload="$(g++ -print-file-name="lib$SANITIZER.so") $(g++ -print-file-name=libstdc++.so) $2/support.so"
     mv "$1" "$1.real"
-    printf '#!/usr/bin/env bash\nsource %q\nLD_PRELOAD=%q exec %q "$@"\n' "$2/environment" "$preload" "$1.real" >"$1"
+    # The server leaks its copy of -D in PostmasterMain. Suppressing that function would hide every leak under it.
+    cat >"$1" <<WRAPPER
+#!/usr/bin/env bash
+source ${2@Q}/environment
+if [[ \$1 == -D ]]; then export PGDATA=\$2; shift 2; fi
+LD_PRELOAD=${preload@Q} exec ${1@Q}.real "\$@"
+WRAPPER
     chmod 755 "$1"
 }
 

@@ -5,6 +5,6 @@ instrument_tsan := -fsanitize=thread -O0
 sanitizer_flags := $(or $(instrument_$(SANITIZER)),$(error SANITIZER must be asan or tsan)) -g1 -fno-omit-frame-pointer
 
 # A build type of its own has no flags that would override these.
-sanitizer_cmake := -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='$(sanitizer_flags)' \
+sanitizer_cmake := --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='$(sanitizer_flags)' \
 	-DCMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE=PRE_TEST
 SHLIB_LINK += $(filter -fsanitize=%,$(sanitizer_flags))
