@@ -6,6 +6,7 @@
 #include "base/fault.h"
 #include "catalog/dead_letters.h"
 #include "catalog/schemas.h"
+#include "load/citus_commit.h"
 #include "load/load.h"
 #include "load/new_columns.h"
 #include "load/pipeline.h"
@@ -142,6 +143,7 @@ Datum retry(FunctionCallInfo fcinfo) {
     }
   } else {
     retry.run(ids);
+    if (const std::optional<Oid> remote = citus::written_table()) citus::commit_in_two_phases(*remote);
   }
   std::set<int64_t> seen(ids.begin(), ids.end());
   for (const int64_t id : wanted.value_or(std::vector<int64_t>())) {

@@ -8,7 +8,9 @@
 #include "pg/transaction.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/rel.h"
 }
 
@@ -30,15 +32,18 @@ bool is_locked_for_writing(Oid table) {
 #endif
 }
 
+void execute_as(Oid role, const std::string& sql) {
+  pg::as_role(role, [&] {
+    pg::with_settings({{"search_path", "pg_catalog, pg_temp"}},
+                      [&] { pg::with_spi([&] { pg::execute_without_result(pg::prepare(sql, {})); }); });
+  });
+}
+
 // As the role whose recovery Citus itself runs, and which the nodes therefore let in.
 void recover() {
   const Oid owner =
       catalog::query("SELECT extowner FROM pg_extension WHERE extname = 'citus'").at(0).next<Oid>();
-  pg::as_role(owner, [] {
-    pg::with_spi([] {
-      pg::execute_without_result(pg::prepare("SELECT pg_catalog.recover_prepared_transactions()", {}));
-    });
-  });
+  execute_as(owner, "SELECT recover_prepared_transactions()");
 }
 
 }  // namespace
@@ -56,21 +61,22 @@ std::optional<Oid> written_table() {
 }
 
 // Citus has no setting or function for this, but chooses it for every INSERT of rows that the coordinator
-// selects, even of none.
+// selects, even of none. The table's owner runs that, as the stream's may only be allowed to update.
 void commit_in_two_phases(Oid table) {
-  const std::optional<std::string> column = catalog::query(R"sql(
-      SELECT quote_ident(column_to_column_name(logicalrelid, partkey))
-      FROM pg_dist_partition WHERE logicalrelid = $1::regclass)sql",
-                                                           table)
-                                                .at(0)
-                                                .next_optional<std::string>();
+  catalog::Record found = catalog::query(R"sql(
+      SELECT relowner, quote_ident(column_to_column_name(logicalrelid, partkey))
+      FROM pg_dist_partition JOIN pg_class ON oid = logicalrelid WHERE logicalrelid = $1::regclass)sql",
+                                         table)
+                              .at(0);
+  const Oid owner = found.next<Oid>();
+  const std::optional<std::string> column = found.next_optional<std::string>();
   const std::string name = pg::relation_name(table);
   const std::string rows =
       column ? concat('(', *column, ") OVERRIDING SYSTEM VALUE SELECT (NULL::", name, ").", *column)
              : "SELECT";
-  pg::with_spi([&] {
-    pg::execute_without_result(pg::prepare(concat("INSERT INTO ", name, ' ', rows, " WHERE false"), {}));
-  });
+  execute_as(owner, concat("INSERT INTO ", name, ' ', rows, " WHERE false"));
+  // With synchronous_commit off, the nodes would otherwise keep a commit that a crash here undoes.
+  pg::call(ForceSyncCommit);
 }
 
 // Citus keeps a record of each node's part in a commit, and its recovery removes those that it knows are
@@ -95,6 +101,21 @@ void finish_commits() {
     }
     pg::wait_for_wakeup(recoveries * 2ms);
   }
+}
+
+// Citus passes SET LOCAL on only in a transaction block, which a subtransaction counts as.
+void with_lock_timeout(const std::function<void()>& work) {
+  if (!has_citus()) return work();
+  pg::in_subtransaction([&] {
+    pg::with_settings({{"citus.propagate_set_commands", "local"}}, [] {
+      pg::execute_without_result(pg::prepare(concat("SET LOCAL lock_timeout = ", LockTimeout), {}));
+    });
+    work();
+  });
+}
+
+bool is_from_node(const Error& error) {
+  return error.raised_in == "ReportResultError";
 }
 
 // A transaction keeps the lock on its id until the nodes have answered.

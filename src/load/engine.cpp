@@ -20,7 +20,8 @@ bool has_extension(const char* name) {
 Oid table_behind(Oid relation) {
   const Oid base = pg::call([&] {
     check_stack_depth();
-    Relation opened = relation_open(relation, AccessShareLock);
+    Relation opened = try_relation_open(relation, AccessShareLock);
+    if (opened == nullptr) return InvalidOid;
     const Oid found = opened->rd_rel->relkind == RELKIND_VIEW ? base_of_view(opened) : InvalidOid;
     relation_close(opened, NoLock);
     return found;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "load/citus_follow_up.h"
 #include "rows/search_path.h"
 
 extern "C" {
@@ -29,13 +30,13 @@ FollowUp::FollowUp(const TargetTable& target, const StreamSpec& spec, const std:
   });
 }
 
-void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr)>& use) {
+void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr, const std::string&)>& use) {
   with_search_path(spec_.then_search_path, [&] {
     for (size_t i = 0; i < spec_.options.then.size(); ++i) {
       try {
         // Planned afresh, as the number of rows differs each time.
         SPIPlanPtr plan = pg::prepare(spec_.options.then[i], {});
-        use(plan);
+        use(plan, spec_.options.then[i]);
         pg::call([&] { SPI_freeplan(plan); });
       } catch (Error& error) {
         error.message = concat("statement ", i + 1, " of option \"then\": ", error.message);
@@ -46,7 +47,7 @@ void FollowUp::for_each_statement(const std::function<void(SPIPlanPtr)>& use) {
 }
 
 void FollowUp::check() {
-  for_each_statement([](SPIPlanPtr plan) {
+  for_each_statement([](SPIPlanPtr plan, const std::string& /*sql*/) {
     List* sources = SPI_plan_get_plan_sources(plan);
     for (int i = 0; i < list_length(sources); ++i) {
       Node* statement = static_cast<CachedPlanSource*>(list_nth(sources, i))->raw_parse_tree->stmt;
@@ -101,7 +102,10 @@ void FollowUp::run() {
   });
   batch_->reldata = store;
   batch_->md.enrtuples = static_cast<double>(rows_.size());
-  for_each_statement([](SPIPlanPtr plan) { pg::execute_without_result(plan); });
+  for_each_statement([&](SPIPlanPtr plan, const std::string& sql) {
+    if (citus::is_named_in(plan)) return citus::execute_with_batch(plan, sql, target_, rows_);
+    pg::execute_without_result(plan);
+  });
   pg::call([&] { tuplestore_end(store); });
   check_columns_unchanged();
 }

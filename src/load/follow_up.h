@@ -29,7 +29,7 @@ class FollowUp {
 
  private:
   void check_columns_unchanged() const;
-  void for_each_statement(const std::function<void(SPIPlanPtr)>& use);
+  void for_each_statement(const std::function<void(SPIPlanPtr, const std::string&)>& use);
 
   const TargetTable& target_;
   const StreamSpec& spec_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/fault.h"
+#include "load/engine.h"
 #include "pg/transaction.h"
 
 namespace kafka_stream {
@@ -47,6 +48,7 @@ class Isolation {
     std::map<uint32_t, Error> rejections;
     int subtransactions = 1;
     size_t run_start = 0;
+    bool has_tried_alone = false;
   };
 
   // Rejects what plainly cannot be written, and returns how many of the messages this transaction should
@@ -140,13 +142,17 @@ class Isolation {
       if (verdict == Verdict::Loaded) outcome.rejections_in_a_row = 0;
     }
     collect_rows(progress.run_start, outcome.done);
-    writer_.write_many(rows_);
+    if (!progress.has_tried_alone || rows_.empty() || !has_citus()) return writer_.write_many(rows_);
+    // Citus's nodes recover from an error only in the subtransaction that was begun last.
+    pg::in_subtransaction([&] { writer_.write_many(rows_); });
+    ++progress.subtransactions;
   }
 
   void write_alone(Progress& progress) {
     WriteOutcome& outcome = progress.outcome;
     if (batch_.verdicts[outcome.done] != Verdict::Loaded) return write_run(outcome.done + 1, progress);
     collect_rows(outcome.done, outcome.done + 1);
+    progress.has_tried_alone = true;
     try {
       pg::in_subtransaction([&] { writer_.write_message(rows_); });
       outcome.rejections_in_a_row = 0;

@@ -1,5 +1,6 @@
 #include "load/pipeline.h"
 
+#include "load/citus_commit.h"
 #include "load/new_columns.h"
 #include "load/partitioner.h"
 
@@ -27,7 +28,7 @@ WriteOutcome Pipeline::write(RowBatch& batch, const ErrorAllowance& allowance, c
   WriteOutcome outcome;
   pg::with_spi([&] {
     Writer writer(target_, spec_, key_, builder_, rules);
-    outcome = write_batch(batch, writer, allowance);
+    citus::with_lock_timeout([&] { outcome = write_batch(batch, writer, allowance); });
     outcome.has_met_stored_key = writer.has_met_stored_key();
   });
   return outcome;

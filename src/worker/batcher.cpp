@@ -82,6 +82,7 @@ BatchReport Batcher::load(kafka::Consumer& consumer, const std::optional<kafka::
     return {};
   } catch (...) {
     Error error = current_error();
+    writes_to_nodes_ |= citus::is_from_node(error);
     if (fault_in_write(error) != Fault::Environment && ++unknown_errors_in_a_row_ >= tries_before_failing) {
       throw Failed(
           {Failure::Kind::Target, error, "Correct the target or the mapping, then call kafka_stream_start."});

@@ -121,7 +121,10 @@ class Twins:
         return sorted(self.db.column(f"SELECT shown::text FROM (SELECT {columns} FROM {table}) shown"))
 
     def assert_alike(self, columns: str = "*") -> None:
-        assert rejections(self.items) == rejections(self.plain)
+        found, expected = dict(rejections(self.items)), dict(rejections(self.plain))
+        assert list(found) == list(expected)
+        # Of a row with two faults, a compressed chunk finds the stored key first.
+        assert all(code in (expected[offset], "23505") for offset, code in found.items())
         assert self.rows("items", columns) == self.rows("plain", columns) != []
         assert self.items.counters() == self.plain.counters()
 

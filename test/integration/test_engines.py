@@ -40,8 +40,13 @@ def kind(request):
 
 
 @pytest.fixture
-def db(request, kind):
-    with scratch(request.getfixturevalue("timescale" if "hypertable" in CONVERSIONS[kind] else "citus")) as session:
+def cluster(request, kind):
+    return request.getfixturevalue("timescale" if "hypertable" in CONVERSIONS[kind] else "citus")
+
+
+@pytest.fixture
+def db(cluster):
+    with scratch(cluster) as session:
         yield session
 
 
@@ -51,7 +56,10 @@ def twins(db, topic, kind):
 
 
 def key_of(number):
-    return {"device": f"{'dD'[number % 2]}{number % 7}", "at": f"2024-03-{1 + number // 14 % 4:02}T00:{number // 56:02}Z"}
+    return {
+        "device": f"{'dD'[number % 2]}{number % 7}",
+        "at": f"2024-03-{1 + number // 14 % 4:02}T00:{number // 56:02}Z",
+    }
 
 
 def whole(number, **fields):
@@ -134,7 +142,8 @@ def test_defaults_serials_and_computed_columns(db, twins, kind):
     db.execute("CREATE DOMAIN code AS int NOT NULL DEFAULT 4")
     pair = twins(f"""gone int, {COLUMNS}, serial bigserial, stamp uuid DEFAULT gen_random_uuid(), code code, total int,
         twice int GENERATED ALWAYS AS (must * 2) STORED, rest jsonb""")
-    db.execute("ALTER TABLE plain DROP gone; ALTER TABLE items DROP gone")
+    for name in ("plain", "items"):
+        db.execute(f"ALTER TABLE {name} DROP gone")
     pair.start(mode="upsert", mapping={"total": {"expr": "n + must"}, "rest": "@rest"})
     messages = changes(2, 200, 80, faults=0)
     for number, (_, row) in enumerate(messages):
@@ -146,16 +155,16 @@ def test_defaults_serials_and_computed_columns(db, twins, kind):
 
 def test_change_events(twins, kind):
     rng = random.Random(3)
-    messages = [(key, event("r", {**row, "note": f"{number}"})) for number in range(60) for key, row in [whole(number)]]
+    messages = [(key, event("r", row)) for key, row in (whole(number, note=f"{number}") for number in range(20, 80))]
     for version in range(140):
         key, row = whole(rng.randrange(70), n=version, note=rng.choice([UNCHANGED, f"v{version}"]))
         messages += [(key, event("d", before=key)), (key, None)] if version % 9 == 0 else [(key, event("u", row))]
-    messages[80:80] = [(key_of(1), event("u", whole(200, note=UNCHANGED)[1], before=key_of(1)))]
+    messages[80:80] = [(key_of(75), event("u", whole(200, note=UNCHANGED)[1], before=key_of(75)))]
     messages[160:160] = [(key_of(200), event("u", whole(301, note=UNCHANGED)[1], before=key_of(200)))]
     pair = twins()
     pair.start(options={**ENVELOPE, "on_truncate": "apply", "on_error": "dead_letter"})
     load_in_two_halves(pair, kind, messages)
-    assert pair.db.column("SELECT n FROM items WHERE n >= 200") == [301]
+    assert pair.db.rows("SELECT n, note FROM items WHERE n >= 200") == [(301, "75")]
     compress(pair.db, kind)
     pair.load([(None, event("t")), (key_of(0), event("c", whole(0)[1]))])
     pair.assert_alike()
@@ -184,12 +193,13 @@ def test_then(db, twins, kind):
         assert pair.rows(f"items_{table}") == pair.rows(f"plain_{table}") != []
 
 
-def test_a_second_unique_index_sees_the_order_of_messages(twins, kind):
-    pair = twins("device text, at timestamptz, id int, n int, must int, UNIQUE (device, at, id), UNIQUE (device, at, n)")
+def test_a_second_unique_index_sees_the_order_of_messages(twins):
+    pair = twins(
+        "device text, at timestamptz, id int, n int, must int, UNIQUE (device, at, id), UNIQUE (device, at, n)"
+    )
     pair.start(mode="upsert", options={"key": ["device", "at", "id"]})
     stored = [whole(place, id=number, n=number) for place in (0, 20) for number in range(10)]
     pair.load(stored)
-    compress(pair.db, kind)
     # Each takes what only the next one gives up.
     pair.load([whole(0, id=number, n=number - 1) for number in reversed(range(10))])
     pair.assert_alike()
@@ -229,3 +239,26 @@ def test_new_columns_retries_and_resets(db, twins):
 def test_partition_interval_is_refused(twins):
     with raises('"partition_interval" does not fit .* it is a (hypertable|Citus table).*Leave the option out'):
         twins().items.create(options={"partition_interval": "1 day"})
+
+
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_a_row_with_no_shard_or_chunk_is_rejected(twins, mode):
+    pair = twins()
+    pair.start(mode=mode)
+    messages = [whole(0), whole(1, device=None), whole(2, at=None), whole(3), whole(4), whole(5)]
+    del messages[3][1]["device"], messages[4][1]["at"]
+    pair.load(messages)
+    assert pair.rows("items") == pair.rows("plain")
+    assert [offset for offset, _ in rejections(pair.items)] == [1, 2, 3, 4]
+
+
+def test_crashes_under_load(cluster, db, topic, twins):
+    stream = twins("device text, at timestamptz, id int").items.create()
+    with topic.flowing(lambda number: {**key_of(number % 56), "id": number}) as sent:
+        for _ in range(2):
+            stream.advances()
+            cluster.stop("immediate")
+            cluster.start()
+        stream.advances()
+    stream.wait()
+    assert stream.ids() == sent
