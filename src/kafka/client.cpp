@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/message.h"
 #include "kafka/background.h"
 #include "kafka/secure_conf.h"
 
@@ -44,6 +45,9 @@ Conf make_conf(const Properties& properties) {
       {"fetch.error.backoff.ms", "100"},
       // For a consumer this is only a lower bound on fetch.max.bytes.
       {"message.max.bytes", "1000"},
+      // This also bounds the buffer that zstd is unpacked into, which grows in steps of three times. It must
+      // hold the largest message, and any batch that a broker takes by default.
+      {"receive.message.max.bytes", std::to_string(4 * max_message_bytes)},
   };
   const Properties defaults = is_producer(properties) ? common : overlay(common, for_consumers);
   Conf conf(rd_kafka_conf_new());

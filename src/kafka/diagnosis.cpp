@@ -74,6 +74,8 @@ Diagnosis diagnose(const Security& security, std::string_view brokers, int code,
   if (!mentions(reason, "connection refused") && !mentions(reason, "failed to resolve")) {
     hint += R"( If their listener needs TLS or SASL, use a profile with that "security.protocol".)";
   }
+  if (code == RD_KAFKA_RESP_ERR__BAD_MSG || mentions(reason, "bad message format"))
+    hint += concat(' ', oversize_batch_hint);
   return {could_not("reach").with_hint(hint)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kafka/diagnosis.h"
 #include "kafka/survey.h"
 
 namespace kafka_stream::kafka {
@@ -163,7 +164,8 @@ void Reader::accept_event(const rd_kafka_message_t& event) {
   // librdkafka would read on past a batch that is corrupt or that it cannot unpack.
   const std::string source = partition ? partitions_[*partition].describe() : "Kafka";
   throw Error(sqlstate::connection_failure,
-              concat("could not read from ", source, ": ", rd_kafka_message_errstr(&event)));
+              concat("could not read from ", source, ": ", rd_kafka_message_errstr(&event)))
+      .with_hint(event.err == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ? oversize_batch_hint : "");
 }
 
 void Reader::recognise_last_message(uint32_t partition, const Message& message) {

@@ -72,6 +72,17 @@ def test_a_message_over_64_mib_becomes_a_dead_letter(db, kafka, new_stream, size
     assert db.row("SELECT length(value), error FROM kafka_stream.dead_letters") == (size, error)
 
 
+@pytest.mark.parametrize("codec", ["zstd", "none"])
+def test_a_batch_too_large_to_receive_waits_until_the_limit_is_raised(kafka, new_stream, codec):
+    topic = kafka.topic(config={"max.message.bytes": str(8 * MIB)})
+    stream = new_stream(topic=topic, options={"kafka": {"receive.message.max.bytes": 2 * MIB, "fetch.max.bytes": MIB}})
+    produce_large(stream, b'{"id": 1}' + b" " * 4 * MIB, codec)
+    eventually(lambda: stream.status().last_error or "", lambda error: 'raise "receive.message.max.bytes"' in error)
+    stream.call("alter", options={"kafka": None})
+    stream.wait()
+    assert (stream.ids(), stream.dead_letters()) == ([1], [])
+
+
 def test_a_worker_that_is_short_of_memory_rejects_nothing_and_recovers(kafka, new_stream):
     stream = new_stream("id int, a jsonb")
     stream.load([{"id": 1}])
@@ -125,7 +136,7 @@ def test_arguments_past_their_limits_are_refused(db, kafka, topic):
             create(topic="t" * 250)
         with raises("1000"):
             create(mapping={"id": {"scale": 1001}})
-        with raises("256"):
+        with raises("more steps than a message has levels"):
             create(mapping={"id": "$" + ".a" * 100_000})
         with raises("from 0 to 100000"):
             db.call("kafka_sample", topic.name, kafka.brokers, n=100_001)
