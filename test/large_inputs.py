@@ -112,6 +112,12 @@ def json_array(item: bytes, count: int, column_type: str = "jsonb") -> Input:
     return json_field(b"[" + listed(item, count) + b"]", column_type)
 
 
+def one_field_everywhere(value: bytes, columns: int, column_type: str = "text") -> Input:
+    names = [f"c{number}" for number in range(columns)]
+    definition = ", ".join(f"{name} {column_type}" for name in names)
+    return Input(json_field(value).value, definition, mapping=dict.fromkeys(names, "$.a"))
+
+
 def connect_array(name: str, parameters: Json, item: bytes, count: int) -> Input:
     """An array of one of Kafka Connect's types that are written as bytes."""
     items = {"type": "bytes", "name": name, "parameters": parameters}

@@ -18,6 +18,7 @@ from large_inputs import (
     int_columns,
     json_array,
     json_field,
+    one_field_everywhere,
     proto_fields,
     proto_message,
     proto_nested,
@@ -62,12 +63,6 @@ def _proto_default(size: int, count: int) -> Input:
     return Input(delimited(b"") * count, "a json", "protobuf", schema=f"message Row {{repeated Part a = 1;}} {part}")
 
 
-def _one_field_everywhere(columns: int, size: int) -> Input:
-    names = [f"c{number}" for number in range(columns)]
-    text = json_field(b'"' + b"x" * size + b'"')
-    return replace(text, columns=", ".join(f"{name} text" for name in names), mapping=dict.fromkeys(names, "$.a"))
-
-
 def _paths_through_array(columns: int, items: int) -> Input:
     mapping = {f"c{number}": f"$.a[*].f{number}" for number in range(columns)}
     return replace(json_array(b"{}", items), columns=int_columns(columns).replace("int", "int[]"), mapping=mapping)
@@ -84,7 +79,7 @@ LIMITS = [
     Limit("json values", lambda: json_array(b"0", 10_000_000), "more than 10000000 values", 704),
     Limit("rows of a message", lambda: Input(b'{"c0":1}' * 100_000, int_columns(1600)), EXPANDS),
     Limit("csv fields", lambda: Input(b"," * (30 * MIB), format="csv"), EXPANDS, 1280),
-    Limit("one field in many columns", lambda: _one_field_everywhere(1000, 8 * MIB), EXPANDS, 1280),
+    Limit("one field in many columns", lambda: one_field_everywhere(b'"%b"' % (b"x" * 8 * MIB), 1000), EXPANDS, 1280),
     Limit("paths through an array", lambda: _paths_through_array(1000, 100_000), EXPANDS, 1280),
     Limit("padded array elements", lambda: json_array(b'""', 100_000, "char(100000)[]"), EXPANDS, 1280),
     Limit("array dimensions", lambda: json_field(b"[" * 7 + b"1" + b"]" * 7, "int[]"), "over 6 dimensions"),
@@ -142,5 +137,10 @@ LIMITS = [
     Limit("registry references", lambda: proto_with_imports([""] * 1001), "too many, too deep or too large"),
     Limit("registry levels", lambda: proto_with_imports([""] * 65, chained=True), "too many, too deep or too large"),
     Limit("registry bytes", lambda: proto_with_imports([" " * 1_000_000] * 17), "too deep or too large", 128),
-    Limit("registry answer", lambda: avro_field({"type": "int", "doc": "d" * 16 * MIB}, b"\0"), "too large to be read", 128),
+    Limit(
+        "registry answer",
+        lambda: avro_field({"type": "int", "doc": "d" * 16 * MIB}, b"\0"),
+        "too large to be read",
+        128,
+    ),
 ]

@@ -92,6 +92,10 @@ CREATE TABLE kafka_stream.dead_letters (
     message_hash bigint NOT NULL,
     raw_headers bytea
 );
+-- Nothing interrupts the compression of a value, and a message that is rejected for its size has no bound.
+ALTER TABLE kafka_stream.dead_letters
+    ALTER key SET STORAGE EXTERNAL, ALTER value SET STORAGE EXTERNAL,
+    ALTER headers SET STORAGE EXTERNAL, ALTER raw_headers SET STORAGE EXTERNAL;
 CREATE INDEX ON kafka_stream.dead_letters (stream, topic, partition, message_offset);
 COMMENT ON TABLE kafka_stream.dead_letters IS 'rejected messages, with their bytes and the cause';
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "convert/expansion.h"
 #include "mapping/field_matcher.h"
+#include "pg/guard.h"
 #include "rows/expression.h"
 
 namespace kafka_stream {
@@ -186,6 +187,7 @@ Row RowFiller::fill(const Value& record, Arena& scratch, RowBatch& batch) {
       throw;
     }
     expansion.check_if_arena_grew();
+    pg::check_for_interrupts();
   }
   return row;
 }

@@ -4,7 +4,23 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from . import bounds_report, cancel, chart, endurance, freshness, growth, idle, latency, limits, memory, publish, report, results, snapshot, throughput
+from . import (
+    bounds_report,
+    cancel,
+    chart,
+    endurance,
+    freshness,
+    growth,
+    idle,
+    latency,
+    limits,
+    memory,
+    publish,
+    report,
+    results,
+    snapshot,
+    throughput,
+)
 from .topics import SharedTopics
 from .workloads import WORKLOADS, Workload
 

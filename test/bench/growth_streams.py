@@ -10,7 +10,7 @@ from large_inputs import int_columns, numbered
 
 from . import database, stream
 from .datasets import JSON_ORDERS
-from .processes import Cost, cost_to, cpu_seconds, peak_private_bytes, pids_of
+from .processes import Cost, cost_to, cpu_seconds, end_workers, peak_private_bytes, pids_of
 from .topics import Topic, empty_topic, filled_topic
 
 KEYED = "id int PRIMARY KEY, n int"
@@ -18,20 +18,15 @@ TOLERANT = {"max_consecutive_errors": 1_000_000}
 
 
 def _worker_cost(connection: database.Connection) -> Cost:
-    (pid,) = pids_of(connection, "worker")
-    return Cost(cpu_seconds(pid), peak_private_bytes(pid))
-
-
-def _await_no_worker(connection: database.Connection) -> None:
-    """The next one is then new, and all that it has used is the case's."""
-    for pid in pids_of(connection, "worker"):
-        connection.execute("SELECT pg_terminate_backend(%s, 10000)", [pid])
+    """The last case's publisher may have had a worker started for it again."""
+    pids = pids_of(connection, "worker")
+    return Cost(sum(map(cpu_seconds, pids)), max(map(peak_private_bytes, pids)))
 
 
 @contextmanager
 def _loaded(topic: Topic, columns: str, mode: str, options: dict[str, object]) -> Iterator[database.Connection]:
     with database.connect() as connection:
-        _await_no_worker(connection)
+        end_workers(connection)
         database.recreate_target(connection, columns)
         with stream.created(connection, topic, replace(JSON_ORDERS, options=json.dumps(options)), mode=mode):
             stream.poll_until_loaded(connection, topic)
@@ -83,7 +78,7 @@ def _infer(samples: list[bytes]) -> Cost:
 def _publish(topics: int, statements: int, rows: int, row_bytes: int) -> Cost:
     """The whole backlog commits at once."""
     with database.connect() as connection, ExitStack() as cleanup:
-        _await_no_worker(connection)
+        end_workers(connection)
         connection.execute("VACUUM FULL kafka_stream.outbox")
         outlets = [cleanup.enter_context(empty_topic(1)) for _ in range(topics)]
         profile = stream.make_profile(connection, outlets[0])

@@ -19,6 +19,12 @@ def pids_of(connection: Connection, kind: str = "%") -> list[int]:
     return [pid for (pid,) in connection.execute(query, [f"kafka_stream {kind}"])]
 
 
+def end_workers(connection: Connection) -> None:
+    """The next one is then new, and all that it has used is the next case's."""
+    for pid in pids_of(connection, "worker"):
+        connection.execute("SELECT pg_terminate_backend(%s, 10000)", [pid])
+
+
 class Holdings(NamedTuple):
     private_bytes: int
     descriptors: int

@@ -62,7 +62,9 @@ def _window(connection: database.Connection, when: str) -> Window:
     start, cpu_before = database.scalar(connection, "SELECT now()"), cpu_seconds(pid)
     time.sleep(WINDOW_SECONDS)
     end, cpu = database.scalar(connection, "SELECT now()"), cpu_seconds(pid) - cpu_before
-    commits = database.scalar(connection, f"SELECT count(DISTINCT at) FROM target WHERE at <@ tstzrange('{start}', '{end}')")
+    commits = database.scalar(
+        connection, f"SELECT count(DISTINCT at) FROM target WHERE at <@ tstzrange('{start}', '{end}')"
+    )
     size = database.scalar(connection, "SELECT pg_total_relation_size('kafka_stream.offsets')")
     return Window(when, commits, cpu, size)
 

@@ -58,10 +58,10 @@ def _await_leaders(topic: Topic) -> None:
 
 
 @contextmanager
-def empty_topic(partitions: int) -> Iterator[Topic]:
+def empty_topic(partitions: int, config: dict[str, str] | None = None) -> Iterator[Topic]:
     topic = Topic(os.environ["KAFKA_BROKERS"], f"bench-{uuid.uuid4().hex[:8]}", partitions)
     admin = AdminClient({"bootstrap.servers": topic.brokers, "log_level": 4})
-    admin.create_topics([NewTopic(topic.name, partitions)])[topic.name].result()
+    admin.create_topics([NewTopic(topic.name, partitions, config=config or {})])[topic.name].result()
     try:
         _await_leaders(topic)
         yield topic

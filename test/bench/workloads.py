@@ -4,10 +4,35 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
-from . import cancel, datasets, endurance, freshness, growth, idle, latency, limits, memory, peers, publish, shapes, snapshot, throughput
+from . import (
+    cancel,
+    datasets,
+    endurance,
+    freshness,
+    growth,
+    idle,
+    latency,
+    limits,
+    memory,
+    peers,
+    publish,
+    shapes,
+    snapshot,
+    throughput,
+)
 
 Workload = (
-    throughput.Workload | freshness.Workload | memory.Workload | idle.Workload | latency.Workload | publish.Workload | limits.Workload | growth.Workload | cancel.Workload | endurance.Workload | snapshot.Workload
+    throughput.Workload
+    | freshness.Workload
+    | memory.Workload
+    | idle.Workload
+    | latency.Workload
+    | publish.Workload
+    | limits.Workload
+    | growth.Workload
+    | cancel.Workload
+    | endurance.Workload
+    | snapshot.Workload
 )
 
 PRIMARY_KEY = ", PRIMARY KEY (id)"
