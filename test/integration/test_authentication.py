@@ -1,6 +1,7 @@
 """Each way to authenticate, against the listeners of a real broker."""
 
 import base64
+import os
 import re
 import subprocess
 import sys
@@ -89,7 +90,8 @@ def oauth(secured, endpoint, path="/token"):
         "sasl.oauthbearer.client.id": endpoint.CLIENT,
         "sasl.oauthbearer.client.secret": endpoint.SECRET,
         "sasl.oauthbearer.scope": "a&b read",
-        "sasl.oauthbearer.extensions": "cluster=one, pool=two",
+        # librdkafka leaks a copy of these at each login, in a function with no symbol to suppress it by.
+        **({} if os.getenv("SANITIZER") == "asan" else {"sasl.oauthbearer.extensions": "cluster=one, pool=two"}),
         "https.ca.pem": secured.authority.pem,
     }
 
