@@ -60,7 +60,7 @@ def test_a_table_sharded_by_postgres_fdw(db, topic, shards):
     stream = Stream(db, "items", topic)
     with raises("it is or has a foreign table.*ignore"):
         stream.create(mode="insert")
-    stream.create(mode="ignore", options={"key": ["id"]})
+    stream.create(mode="ignore")
     stream.load([*records(range(300)), {"id": 300, "n": 0}, {"id": 7, "n": 7}])
 
     shards[1].stop("immediate")
