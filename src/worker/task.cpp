@@ -60,7 +60,7 @@ void Task::drop_link() {
   link_.reset();
   held_when_last_seen_ = 0;
 #ifdef __GLIBC__
-  // The next client's threads allocate from other arenas, and would not reuse what this one has freed.
+  // The next client may be long in coming, or need far less.
   malloc_trim(0);
 #endif
 }

@@ -125,6 +125,9 @@ void tune_process() {
   // every few dozen messages.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  // Each new client's threads would fill another arena, of up to eight for each core. All would keep that
+  // much, as not even malloc_trim shrinks any but the first.
+  mallopt(M_ARENA_MAX, 1);
 #endif
 }
 
