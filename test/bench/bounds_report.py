@@ -85,6 +85,7 @@ def of_snapshot(workload: snapshot.Workload, windows: list[snapshot.Window]) -> 
         {
             "Partitions": str(workload.partitions),
             "Snapshot": window.when,
+            "Rows a second": figure(window.rows / snapshot.WINDOW_SECONDS),
             "Commits a second": figure(window.commits / snapshot.WINDOW_SECONDS),
             "CPU for each": _seconds(window.cpu_seconds / max(window.commits, 1)),
             "Share of a core": f"{window.cpu_seconds / snapshot.WINDOW_SECONDS:.1%}",

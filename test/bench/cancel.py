@@ -69,7 +69,7 @@ WORST_TO_LOAD: dict[str, tuple[str, Callable[[], Input]]] = {
     "many rows, inserted": ("insert", lambda: Input(b'{"a":1}' * 9_000_000, "a int")),
     "many keys, upserted": ("upsert", lambda: Input(numbered(b'{"a":%d}', 4_500_000, b""), KEYED)),
     "one key, upserted": ("upsert", lambda: Input(b'{"a":1}' * 9_000_000, KEYED)),
-    "a dead letter": ("insert", lambda: Input(_letters(200 * MIB))),
+    "a dead letter": ("insert", lambda: Input(_letters(8192) * 25_000)),
 }
 
 

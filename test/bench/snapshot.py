@@ -29,6 +29,7 @@ class Workload:
 @dataclass(frozen=True)
 class Window:
     when: str
+    rows: int
     commits: int
     cpu_seconds: float
     offsets_bytes: int
@@ -62,11 +63,10 @@ def _window(connection: database.Connection, when: str) -> Window:
     start, cpu_before = database.scalar(connection, "SELECT now()"), cpu_seconds(pid)
     time.sleep(WINDOW_SECONDS)
     end, cpu = database.scalar(connection, "SELECT now()"), cpu_seconds(pid) - cpu_before
-    commits = database.scalar(
-        connection, f"SELECT count(DISTINCT at) FROM target WHERE at <@ tstzrange('{start}', '{end}')"
-    )
+    query = "SELECT count(*), count(DISTINCT at) FROM target WHERE at <@ tstzrange(%s, %s)"
+    ((rows, commits),) = connection.execute(query, [start, end])
     size = database.scalar(connection, "SELECT pg_total_relation_size('kafka_stream.offsets')")
-    return Window(when, commits, cpu, size)
+    return Window(when, rows, commits, cpu, size)
 
 
 def _windows(connection: database.Connection, workload: Workload) -> Iterator[Window]:
