@@ -18,6 +18,7 @@ extern "C" {
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
+#include "storage/ipc.h"
 #include "utils/rel.h"
 }
 
@@ -36,7 +37,15 @@ struct ScanState {
   RowScan* rows;
   List* values;
   bool has_started;
+  bool is_reading;
 };
+
+void free_rows(void* ended) {
+  const auto* state = static_cast<ScanState*>(ended);
+  // A FATAL error unwinds no stack, so another thread may still be decoding the scan's messages.
+  if (proc_exit_inprogress && state->is_reading) return;
+  delete state->rows;
+}
 
 ForeignScan* plan_of(ForeignScanState* node) {
   return castNode(ForeignScan, node->ss.ps.plan);
@@ -84,7 +93,7 @@ void begin(ForeignScanState* node, int flags) {
   EState* executor = node->ss.ps.state;
   const ForeignScan* plan = plan_of(node);
   auto* state = static_cast<ScanState*>(MemoryContextAllocZero(executor->es_query_cxt, sizeof(ScanState)));
-  state->cleanup.func = [](void* ended) { delete static_cast<ScanState*>(ended)->rows; };
+  state->cleanup.func = free_rows;
   state->cleanup.arg = state;
   MemoryContextRegisterResetCallback(executor->es_query_cxt, &state->cleanup);
   state->values = ExecInitExprList(plan->fdw_exprs, &node->ss.ps);
@@ -106,6 +115,7 @@ void begin(ForeignScanState* node, int flags) {
 TupleTableSlot* iterate(ForeignScanState* node) {
   auto* state = static_cast<ScanState*>(node->fdw_state);
   TupleTableSlot* slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
+  state->is_reading = true;
   const Row* row = pg::entry([&] {
     // Not sooner, as parameters get their values only now.
     if (!std::exchange(state->has_started, true))
@@ -113,6 +123,7 @@ TupleTableSlot* iterate(ForeignScanState* node) {
           select_messages(plan_of(node)->fdw_private, state->values, node->ss.ps.ps_ExprContext));
     return state->rows->next();
   });
+  state->is_reading = false;
   if (row == nullptr) return slot;
   std::copy_n(row->values, slot->tts_tupleDescriptor->natts, slot->tts_values);
   std::copy_n(row->nulls, slot->tts_tupleDescriptor->natts, slot->tts_isnull);

@@ -5,7 +5,9 @@
 #include "base/fault.h"
 #include "base/text.h"
 #include "format/decode_ahead.h"
+#include "kafka/background.h"
 #include "mapping/csv_header.h"
+#include "pg/broker_wait.h"
 #include "pg/transaction.h"
 #include "rows/change_rows.h"
 #include "rows/csv_layout.h"
@@ -64,6 +66,7 @@ class RowBuilder::Pipeline {
     batch.rows.reserve(std::min(messages.size(), limits.rows));
     batch.verdicts.reserve(messages.size());
     batch.first_rows.reserve(messages.size() + 1);
+    if (kafka::is_worth_a_thread(messages)) pg::prepare_for_threads();
     DecodeAhead decoded(*decoder_, messages);
     const auto has_more = [&] {
       if (batch.halt || awaited_ || ends_early_ || batch.message_count() == messages.size()) return false;
