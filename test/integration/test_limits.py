@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import Registry, Server, Stream, eventually, raises
+from harness import Registry, Server, Stream, eventually, measures_memory, raises
 from large_inputs import MIB, int_columns, memory_cap, numbered
 from stated_limits import LIMITS
 
@@ -83,6 +83,7 @@ def test_a_batch_too_large_to_receive_waits_until_the_limit_is_raised(kafka, new
     assert (stream.ids(), stream.dead_letters()) == ([1], [])
 
 
+@measures_memory
 def test_a_worker_that_is_short_of_memory_rejects_nothing_and_recovers(kafka, new_stream):
     stream = new_stream("id int, a jsonb")
     stream.load([{"id": 1}])
