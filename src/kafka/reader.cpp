@@ -56,8 +56,6 @@ size_t size_of(const Message& message) {
 }
 
 void Gathered::clear(bool expects_as_many) {
-  // Each batch's thread may allocate from another of malloc's heaps, and each of those would grow to hold
-  // one.
   if (expects_as_many) {
     arena.rewind();
   } else {

@@ -114,7 +114,7 @@ def _in_session(make: Callable[[], Input]) -> Result:
 def _in_worker(mode: str, make: Callable[[], Input]) -> Result:
     given, room = make(), 256 * MIB
     with database.connect() as connection, empty_topic(1, {"max.message.bytes": str(room)}) as topic:
-        producer = Producer({"bootstrap.servers": topic.brokers, "message.max.bytes": room, "compression.type": "lz4"})
+        producer = Producer({"bootstrap.servers": topic.brokers, "message.max.bytes": room, "compression.type": "gzip"})
 
         def load(value: bytes | None) -> None:
             producer.produce(topic.name, value)

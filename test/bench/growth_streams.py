@@ -118,7 +118,7 @@ STREAMS: dict[str, tuple[int, Callable[[int], Cost]]] = {
     "repeats of a key": (20_000, lambda n: _load(_versions(n), KEYED, "upsert")),
     "repeats of a key, under a check": (500, lambda n: _load(_versions(n), f"{KEYED} CHECK (n >= 0)", "upsert")),
     "repeats of a key in a message": (4000, lambda n: _load([b"".join(_versions(n))], KEYED, "upsert")),
-    "the same, under a check": (500, lambda n: _load([b"".join(_versions(n))], f"{KEYED} CHECK (n >= 0)", "upsert")),
+    "the same, under a check": (2000, lambda n: _load([b"".join(_versions(n))], f"{KEYED} CHECK (n >= 0)", "upsert")),
     "malformed messages": (5000, lambda n: _load([b"{"] * n)),
     "messages that fail a check": (500, lambda n: _load(_ids(n), "id int CHECK (id % 2 = 0)")),
     "messages that repeat a unique key": (500, lambda n: _load(_versions(n), KEYED)),

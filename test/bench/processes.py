@@ -3,7 +3,7 @@
 import ctypes
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -31,9 +31,18 @@ class Holdings(NamedTuple):
     threads: int
 
 
+def _descriptors_of(pid: int) -> int:
+    """Without the files of tables and the log, which the server keeps in a bounded cache of its own."""
+    data_directory, count = Path(f"/proc/{pid}/cwd").readlink(), 0
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            count += not descriptor.readlink().is_relative_to(data_directory)
+    return count
+
+
 def holdings_of(pid: int) -> Holdings:
-    descriptors, threads = (len(list(Path(f"/proc/{pid}/{name}").iterdir())) for name in ("fd", "task"))
-    return Holdings(kilobytes_of(pid)["RssAnon"] * 1024, descriptors, threads)
+    threads = len(list(Path(f"/proc/{pid}/task").iterdir()))
+    return Holdings(kilobytes_of(pid)["RssAnon"] * 1024, _descriptors_of(pid), threads)
 
 
 def cpu_seconds(pid: int) -> float:
