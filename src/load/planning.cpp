@@ -5,8 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "pg/server.h"
-
 extern "C" {
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -21,6 +19,8 @@ namespace {
 
 bool is_steering = false;
 size_t bounded = 0;
+// Through one, TimescaleDB misses rows of compressed chunks before 2.25, and can crash before 2.28.1.
+bool allows_bitmap_scan = true;
 
 get_relation_info_hook_type previous_relation_hook = nullptr;
 get_relation_stats_hook_type previous_statistics_hook = nullptr;
@@ -44,7 +44,8 @@ bool hide_statistics(PlannerInfo* root, RangeTblEntry* table, AttrNumber column,
 
 // What a database tuned for reports might have changed, with PostgreSQL's defaults.
 struct Settings {
-  std::array<std::pair<bool*, bool>, 7> methods{{{&enable_nestloop, true},
+  std::array<std::pair<bool*, bool>, 8> methods{{{&enable_nestloop, true},
+                                                 {&enable_bitmapscan, allows_bitmap_scan},
                                                  {&enable_indexscan, true},
                                                  {&enable_indexonlyscan, true},
                                                  {&enable_seqscan, true},
@@ -82,7 +83,7 @@ PlannedStmt* plan_with_defaults(Query* query, const char* text, int options, Par
 
 }  // namespace
 
-void steer(size_t bounded_columns) {
+void steer(Engine engine, size_t bounded_columns) {
   [[maybe_unused]] static const bool is_hooked = [] {
     previous_relation_hook = std::exchange(get_relation_info_hook, enlarge_relation);
     previous_statistics_hook = std::exchange(get_relation_stats_hook, hide_statistics);
@@ -91,6 +92,7 @@ void steer(size_t bounded_columns) {
   }();
   is_steering = true;
   bounded = bounded_columns;
+  allows_bitmap_scan = engine != Engine::Hypertable;
 }
 
 void release() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "load/engine.h"
+
 #include <cstddef>
 
 // Rows must be joined to a table one at a time, in their order, through its index. Between these two calls
@@ -7,7 +9,7 @@
 namespace kafka_stream::planning {
 
 // `bounded_columns` is how many a KeyRange restricts.
-void steer(size_t bounded_columns);
+void steer(Engine engine, size_t bounded_columns);
 // Call as soon as the statement runs, so that its triggers' statements are planned as usual.
 void release();
 

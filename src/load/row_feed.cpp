@@ -95,7 +95,7 @@ template <typename Run>
 void RowFeed::while_feeding(Rows rows, size_t bounded_columns, Run run) {
   rows_ = rows;
   in_progress_ = nullptr;
-  planning::steer(bounded_columns);
+  planning::steer(target_.engine, bounded_columns);
   const auto leave = [outer_feed = std::exchange(active_feed, this)] {
     active_feed = outer_feed;
     planning::release();
