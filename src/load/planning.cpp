@@ -38,7 +38,12 @@ void enlarge_relation(PlannerInfo* root, Oid relation, bool is_parent, RelOptInf
 // Nor may a KeyRange make it look small again, as one beyond the values in its statistics would. With those
 // hidden, each range is taken to keep a fixed share of the rows, which the table's size makes up for.
 bool hide_statistics(PlannerInfo* root, RangeTblEntry* table, AttrNumber column, VariableStatData* found) {
-  if (is_steering && bounded > 0) return true;
+  if (is_steering && bounded > 0) {
+    // Not every caller has cleared these.
+    found->statsTuple = nullptr;
+    found->freefunc = nullptr;
+    return true;
+  }
   return previous_statistics_hook != nullptr && previous_statistics_hook(root, table, column, found);
 }
 

@@ -13,7 +13,7 @@ CONVERSIONS = {
     "reference": "SELECT create_reference_table('items')",
     "one_shard": "SELECT create_distributed_table('items', NULL)",
     "citus_local": "SELECT citus_add_local_table_to_metadata('items')",
-    "hypertable": HYPERTABLE,
+    "hypertable": f"{HYPERTABLE}; CREATE INDEX ON items USING brin (at)",
     "compressed": f"""{HYPERTABLE};
         ALTER TABLE items SET (timescaledb.compress, timescaledb.compress_segmentby = 'device')""",
 }
