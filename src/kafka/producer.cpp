@@ -41,12 +41,14 @@ std::vector<Mark> read_marks(Client& client, const std::string& group,
       request(rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), asked.get()));
   const AdminOptions options(
       rd_kafka_AdminOptions_new(client.handle(), RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS));
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), request_timeout_ms, nullptr, 0);
+  // librdkafka uses a freed request if its coordinator is found after it has timed out. So it gets the
+  // longest time that is allowed, and the caller, which gives up long before, drops the client.
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), 3'600'000, nullptr, 0);
   check(client, rd_kafka_AdminOptions_set_require_stable_offsets(options.get(), 1));
   const Queue queue(rd_kafka_queue_new(client.handle()));
   rd_kafka_ListConsumerGroupOffsets_t* requests = request.get();
   rd_kafka_ListConsumerGroupOffsets(client.handle(), &requests, 1, options.get(), queue.get());
-  const Event answer(rd_kafka_queue_poll(queue.get(), 2 * request_timeout_ms));
+  const Event answer(rd_kafka_queue_poll(queue.get(), request_timeout_ms));
   const rd_kafka_resp_err_t code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw client.failure(code);
 
