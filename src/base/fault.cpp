@@ -35,6 +35,10 @@ bool is_environment(const Error& error) {
                                         "mdzeroextend", "ExtendBufferedRel", "PreCommit_Notify"})) {
     return true;
   }
+  for (const std::string_view opening :
+       {"database is not accepting commands", "multixact", "cannot extend"}) {
+    if (is_relayed(error, sqlstate::limit_exceeded, opening)) return true;
+  }
   if (error.sqlstate == sqlstate::insufficient_privilege)
     return !violates_row_security(error) && !is_raised_by_user(error);
   // Connections, exhausted sequences, read-only mode, rollbacks, resources, locks, operators, I/O.

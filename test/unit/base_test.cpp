@@ -111,6 +111,10 @@ TEST(Fault, SeparatesTheMessageFromItsEnvironment) {
   EXPECT_EQ(fault_in_write(raised("54000", "RelationGetBufferForTuple")), Fault::Message);
   for (const char* function : {"mdextend", "ExtendBufferedRelShared", "PreCommit_Notify"})
     EXPECT_EQ(fault_in_write(raised("54000", function)), Fault::Environment);
+  Error relayed = raised("54000", "pgfdw_report_error");
+  EXPECT_EQ(fault_in_write(relayed), Fault::Message);
+  relayed.message = "database is not accepting commands to avoid wraparound data loss";
+  EXPECT_EQ(fault_in_write(relayed), Fault::Environment);
   EXPECT_EQ(fault_in_conversion(raised("XX001")), Fault::Unknown);
   EXPECT_EQ(fault_in_write(raised("XX000")), Fault::Unknown);
 }
