@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/message.h"
@@ -25,6 +26,15 @@ bool is_producer(const Properties& properties) {
   return properties.contains("transactional.id");
 }
 
+// This also bounds the buffer that zstd is unpacked into, which grows in steps of three times. It must hold
+// the largest message, any batch that a broker takes by default, and a whole fetch.
+size_t largest_answer(const Properties& properties) {
+  constexpr size_t framing_bytes = 512;
+  const auto fetch = properties.find("fetch.max.bytes");
+  const size_t fetch_bytes = fetch == properties.end() ? 0 : parse_integer<size_t>(fetch->second).value_or(0);
+  return std::max(4 * max_message_bytes, fetch_bytes + framing_bytes);
+}
+
 Conf make_conf(const Properties& properties) {
   static const Properties common{
       {"client.id", "kafka_stream"},        {"log.queue", "true"},
@@ -45,11 +55,10 @@ Conf make_conf(const Properties& properties) {
       {"fetch.error.backoff.ms", "100"},
       // For a consumer this is only a lower bound on fetch.max.bytes.
       {"message.max.bytes", "1000"},
-      // This also bounds the buffer that zstd is unpacked into, which grows in steps of three times. It must
-      // hold the largest message, and any batch that a broker takes by default.
-      {"receive.message.max.bytes", std::to_string(4 * max_message_bytes)},
   };
-  const Properties defaults = is_producer(properties) ? common : overlay(common, for_consumers);
+  Properties defaults = is_producer(properties) ? common : overlay(common, for_consumers);
+  if (!is_producer(properties))
+    defaults["receive.message.max.bytes"] = std::to_string(largest_answer(properties));
   Conf conf(rd_kafka_conf_new());
   for (const auto& [name, value] : overlay(defaults, properties)) {
     if (!is_profile_option(name)) set_property(conf.get(), name, value);
@@ -59,10 +68,11 @@ Conf make_conf(const Properties& properties) {
 
 // librdkafka's main thread rounds its sleeps down to milliseconds, and spins until each timer is due. Threads
 // inherit this slack, and so oversleep instead.
-rd_kafka_t* new_handle(rd_kafka_type_t type, rd_kafka_conf_t* conf, ErrorText& cause) {
+rd_kafka_t* new_handle(const Properties& properties, rd_kafka_conf_t* conf, ErrorText& cause) {
   constexpr unsigned long slack_ns = 3'000'000;
   const unsigned long own_slack_ns = prctl(PR_GET_TIMERSLACK);
   prctl(PR_SET_TIMERSLACK, slack_ns);
+  const rd_kafka_type_t type = is_producer(properties) ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
   rd_kafka_t* handle = rd_kafka_new(type, conf, cause.data(), cause.size());
   prctl(PR_SET_TIMERSLACK, own_slack_ns);
   return handle;
@@ -91,13 +101,14 @@ Error creation_failure(const Security& security, const std::string& cause) {
 }
 
 // With no brokers, it connects to nothing.
-void try_without_interceptors(const Security& security) {
-  Conf conf(rd_kafka_conf_new());
+void try_without_interceptors(Properties properties, const Security& security) {
+  properties.erase("bootstrap.servers");
+  Conf conf = make_conf(properties);
   std::optional<MemoryFile> certificate_chain;
   configure_security(conf.get(), security, certificate_chain);
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);
   ErrorText cause{};
-  rd_kafka_t* handle = new_handle(RD_KAFKA_PRODUCER, conf.get(), cause);
+  rd_kafka_t* handle = new_handle(properties, conf.get(), cause);
   if (handle == nullptr) throw creation_failure(security, cause.data());
   [[maybe_unused]] const rd_kafka_conf_t* now_owned_by_handle = conf.release();
   rd_kafka_destroy(handle);
@@ -125,14 +136,14 @@ Client::Client(const Properties& properties)
   rd_kafka_conf_set_stats_cb(conf.get(), on_statistics);
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
   if (is_producer(properties)) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
-  if (abandoned_conf != nullptr) try_without_interceptors(security_);
+  if (abandoned_conf != nullptr) try_without_interceptors(properties, security_);
   std::optional<MemoryFile> certificate_chain;
   configure_security(conf.get(), security_, certificate_chain);
   login_ = Login::share(security_);
   rd_kafka_conf_interceptor_add_on_new(conf.get(), "kafka_stream", on_new, this);
 
   ErrorText cause{};
-  handle_ = new_handle(is_producer(properties) ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(), cause);
+  handle_ = new_handle(properties, conf.get(), cause);
   if (handle_ == nullptr) {
     abandoned_conf = conf.release();
     throw creation_failure(security_, cause.data());

@@ -33,6 +33,10 @@ TEST(Client, OneThatCannotBeMadeDamagesNothing) {
   }
 }
 
+TEST(Client, TakesTheLargestFetchThatLibrdkafkaDoes) {
+  EXPECT_NE(Client::open({{"bootstrap.servers", ""}, {"fetch.max.bytes", "2147483135"}}), nullptr);
+}
+
 TEST(Position, ReadsEachKind) {
   EXPECT_EQ(parse(" Earliest ").kind, Position::Kind::Earliest);
   EXPECT_EQ(parse("latest").kind, Position::Kind::Latest);
