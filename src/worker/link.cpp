@@ -120,7 +120,7 @@ void Link::open(const kafka::Offsets& starts) {
     }
     losses_.is_suspected = false;
     consumer_.emplace(client_, stored, survey_);
-    verifier_.emplace(*source_, losses_.witnesses, stored);
+    verifier_.emplace(*source_, options_.kafka, losses_.witnesses, stored);
   }
   if (options_.consumer_group) mirror_.emplace(assignment_, *options_.consumer_group, client_);
   is_open_ = true;

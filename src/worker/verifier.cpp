@@ -7,23 +7,32 @@ namespace kafka_stream::worker {
 namespace {
 
 constexpr std::chrono::seconds period{10};
-// An idle fetch is answered in half of this.
-constexpr std::chrono::seconds suspicious_pause{1};
 // Waiting for a look pauses fetching too, which must not call for the next.
 constexpr int pause_in_looks = 4;
 
+// Twice the time in which an idle fetch is answered.
+Clock::duration suspicious_pause(const kafka::Properties& tuning) {
+  constexpr int default_wait_ms = 500;
+  const auto set = tuning.find("fetch.wait.max.ms");
+  const int wait_ms = set == tuning.end() ? 0 : parse_integer<int>(set->second).value_or(0);
+  return 2 * std::chrono::milliseconds(std::max(wait_ms, default_wait_ms));
+}
+
 }  // namespace
 
-Verifier::Verifier(const catalog::Source& source, Witnesses& witnesses, const kafka::Checkpoints& checkpoints)
-    : source_(source), witnesses_(witnesses), due_(Clock::now() + period / 2) {
+Verifier::Verifier(const catalog::Source& source, const kafka::Properties& tuning, Witnesses& witnesses,
+                   const kafka::Checkpoints& checkpoints)
+    : source_(source),
+      suspicious_pause_(suspicious_pause(tuning)),
+      witnesses_(witnesses),
+      due_(Clock::now() + period / 2) {
   std::erase_if(witnesses_, [&](const auto& entry) { return !checkpoints.contains(entry.second.partition); });
   // The consumer checks these itself as it starts.
   if (witnesses_.empty()) verified_to_ = checkpoints;
 }
 
 bool Verifier::allows_loading(Clock::duration longest_fetch_pause) {
-  has_unchecked_pause_ |=
-      longest_fetch_pause > std::max<Clock::duration>(suspicious_pause, pause_in_looks * last_wait_);
+  has_unchecked_pause_ |= longest_fetch_pause > std::max(suspicious_pause_, pause_in_looks * last_wait_);
   return !has_unchecked_pause_ && !is_checking_pause_;
 }
 

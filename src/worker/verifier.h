@@ -19,7 +19,8 @@ using Witnesses = std::map<std::string, kafka::Witness>;
 class Verifier {
  public:
   // `witnesses` outlives the link, which may end before it has checked them.
-  Verifier(const catalog::Source& source, Witnesses& witnesses, const kafka::Checkpoints& checkpoints);
+  Verifier(const catalog::Source& source, const kafka::Properties& tuning, Witnesses& witnesses,
+           const kafka::Checkpoints& checkpoints);
 
   // Call after every batch, and now and then. Returns the losses that it has found, if any.
   std::vector<kafka::DataLoss> step(const kafka::Checkpoints& checkpoints);
@@ -32,6 +33,7 @@ class Verifier {
   void ask(const kafka::Checkpoints& checkpoints);
 
   const catalog::Source& source_;
+  Clock::duration suspicious_pause_;
   Witnesses& witnesses_;
   Witnesses next_witnesses_;
   kafka::Checkpoints verified_to_;
