@@ -42,7 +42,10 @@ def _check_stream(session: Session, stream: Stream, logs: list[PartitionLog], ta
             most.truncate()
 
     counters: Counter[tuple[int, str]] = Counter()
-    for stored in session.rows("SELECT * FROM kafka_stream.offsets WHERE stream = %s", stream.name):
+    offsets = session.rows("SELECT * FROM kafka_stream.offsets WHERE stream = %s", stream.name)
+    if len(offsets) != len(logs):
+        yield f"it has offsets for {len(offsets)} of {len(logs)} partitions"
+    for stored in offsets:
         log = logs[stored.partition]
         advance(stored.partition, log.end)
         if not max(log.committed, default=-1) < stored.next_offset <= log.end:

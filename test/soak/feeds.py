@@ -31,8 +31,8 @@ class Feed:
             self._producer.init_transactions(PATIENCE)
 
     def step(self) -> None:
-        # Now and then there are enough for the quicker way of inserting.
-        count = 400 if self._random.random() < 0.005 else self._random.randint(6, 14)
+        # Now and then there are enough for the quicker way of inserting, or for reading and decoding ahead.
+        [count] = self._random.choices([self._random.randint(6, 14), 400, 5000], [993, 5, 2])
         messages = [self._author.write() for _ in range(count)]
         if self._send_in_transaction(messages) if self.is_transactional else self._send(messages):
             self.committed += messages
