@@ -8,11 +8,12 @@ sanitizer_prepare() {
     # The servers' user may be unable to enter the checkout.
     install --mode 644 "$root"/test/sanitizers/*.supp "$1"
     # A leak or a race leaves the exit code alone, since any other would restart the server under the next test.
+    # GCC's UBSan writes only to stderr, so it aborts, and AddressSanitizer reports that.
     # The server does much of its work inside signal handlers, and forks there.
     printf 'export %s=%q\n' >"$1/environment" \
-        ASAN_OPTIONS "$common:abort_on_error=1:detect_stack_use_after_return=1:quarantine_size_mb=64" \
+        ASAN_OPTIONS "$common:abort_on_error=1:handle_abort=1:detect_stack_use_after_return=1:quarantine_size_mb=64" \
         LSAN_OPTIONS "suppressions=$1/leaks.supp:print_suppressions=0" \
-        UBSAN_OPTIONS "$common:print_summary=1:report_error_type=1:print_stacktrace=1" \
+        UBSAN_OPTIONS "$common:halt_on_error=1:abort_on_error=1" \
         TSAN_OPTIONS "$common:suppressions=$1/races.supp:report_signal_unsafe=0:report_thread_leaks=0"
 }
 

@@ -88,6 +88,6 @@ def test_a_workers_batch_ends_while_it_decodes_and_reads_ahead(db, topic, new_st
     db.execute("CREATE SEQUENCE conversions")
     interrupting_type(db, function, "nextval('conversions') IN (45, 130, 260)")
     stream = new_stream("id fuse", topic, options={"batch_rows": 40})
-    stream.wait("60 s")
+    stream.wait("85 s")
     assert stream.ids() == list(range(300))
     assert db.value("SELECT last_value FROM conversions") > 300

@@ -1,4 +1,4 @@
-// Runs before any other library's constructor, when linked with "-z initfirst".
+// What a preloaded sanitizer needs in order to start in the server. Link with "-z initfirst".
 
 #include <cstdlib>
 #include <string_view>
@@ -19,3 +19,9 @@ namespace {
 }
 
 }  // namespace
+
+// UBSan starts at its first report. By then the server has written its title over /proc/self/environ.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the runtime looks for this name.
+extern "C" const char* __ubsan_default_options() {
+  return std::getenv("UBSAN_OPTIONS");
+}
