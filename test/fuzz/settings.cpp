@@ -107,7 +107,7 @@ Target settings() {
       {{"o",
         R"({"workers":"2","partitions":"0-3, 8","batch_bytes":"8MB","batch_timeout":"2 seconds","batch_interval":0})"},
        {"o",
-        R"({"encoding":"win1252","delimiter":"\\t","quote":"'","header":"yes","csv_columns":["a"],"null":"-"})"},
+        R"({"encoding":"win1252","delimiter":"\\t","quote":"'","header":true,"csv_columns":["a"],"null":"-"})"},
        {"o",
         R"({"envelope":"Debezium","key":"id","avro_schema":{"type":"int"},"decimal_separator":",","then":null})"},
        {"o",

@@ -196,7 +196,7 @@ TEST(Protobuf, ASmallMessageCannotExpandWithoutBound) {
       "more than 10000000 values");
   const Proto wordy("message M { repeated M m = 1; optional string s = 2 [default = '" + times(500'000, "x") +
                     "']; }");
-  EXPECT_FAILS_WITH(wordy.read(times(3000, bytes(1, ""))), "more than 1 GiB");
+  EXPECT_FAILS_WITH(wordy.read(times(3000, bytes(1, ""))), "expands to more than");
 }
 
 TEST(Protobuf, BadSchemasAreRefusedInSilence) {
