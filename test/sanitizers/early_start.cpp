@@ -21,7 +21,7 @@ namespace {
 }  // namespace
 
 // UBSan starts at its first report. By then the server has written its title over /proc/self/environ.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the runtime looks for this name.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): UBSan chose the name.
 extern "C" const char* __ubsan_default_options() {
   return std::getenv("UBSAN_OPTIONS");
 }
