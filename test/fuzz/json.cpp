@@ -46,6 +46,8 @@ bool is_tolerated(simdjson::error_code verdict, std::string_view text) {
     return lower.find(part) != lower.npos;
   };
   constexpr size_t safe_digits = 18;
+  // Older versions have no such code.
+  if (std::string_view(simdjson::error_message(verdict)).starts_with("BIGINT_ERROR")) return true;
   if (verdict == simdjson::NUMBER_ERROR) return has("e") || text.size() > safe_digits;
   return verdict == simdjson::UTF8_ERROR || (verdict == simdjson::STRING_ERROR && has("\\ud"));
 }

@@ -7,10 +7,11 @@ SCHEMA = "CREATE EXTENSION kafka_stream; CREATE TABLE items (id int)"
 
 
 def test_every_table_of_the_catalog_can_be_published(db):
-    assert [] == db.column("""
+    keyless = db.column("""
         SELECT relname FROM pg_class c
         WHERE relnamespace = 'kafka_stream'::regnamespace AND relkind = 'r' AND relreplident <> 'f'
           AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)""")
+    assert keyless == []
 
 
 def test_a_subscriber_has_the_streams_stopped_and_can_take_over(sandbox, topic):
