@@ -59,7 +59,9 @@ void compare_with_simdjson(std::string_view text, Arena& arena) {
   const simdjson::error_code verdict = parser.parse(padded).get(theirs);
   Value ours;
   if (const std::optional<Error> error = refusal_of([&] { ours = parse_json(text, arena); })) {
-    require(verdict != simdjson::SUCCESS || error->sqlstate == sqlstate::limit_exceeded,
+    // Newer versions skip a byte order mark, which we leave to the decoder.
+    require(verdict != simdjson::SUCCESS || error->sqlstate == sqlstate::limit_exceeded ||
+                text.starts_with("\xEF\xBB\xBF"),
             "valid JSON was refused");
     return;
   }
