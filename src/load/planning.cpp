@@ -73,7 +73,7 @@ struct Settings {
 
 // Plain server code, with nothing to unwind.
 PlannedStmt* plan_with_defaults(Query* query, const char* text, int options, ParamListInfo parameters) {
-  const planner_hook_type plan = previous_planner != nullptr ? previous_planner : standard_planner;
+  const volatile planner_hook_type plan = previous_planner != nullptr ? previous_planner : standard_planner;
   if (!is_steering) return plan(query, text, options, parameters);
   Settings settings;
   PlannedStmt* volatile planned = nullptr;
