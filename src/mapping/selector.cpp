@@ -285,8 +285,15 @@ Value Selector::rest_of(const Node* node, const Value& record, Arena& arena, Lis
   std::uninitialized_fill_n(uses, fields.size(), Use{});
   const auto note_use = [&](size_t field, const Node& child) {
     if (field >= fields.size()) return;
-    if (child.takes_all_of(fields[field].value)) uses[field].whole = true;
-    if (fields[field].value.kind() == Kind::Record && !child.by_slot.empty()) uses[field].parts = &child;
+    const Value& value = fields[field].value;
+    if (child.takes_all_of(value)) uses[field].whole = true;
+    if (uses[field].whole || child.by_slot.empty()) return;
+    if (value.kind() == Kind::Record) uses[field].parts = &child;
+    // A document in a string is left whole, unless nothing is left of it.
+    if (!is_document(value)) return;
+    const Value opened = parse_json(value.text(), arena);
+    uses[field].whole =
+        opened.kind() == Kind::Record && rest_of(&child, opened, arena, nullptr).fields().empty();
   };
   // An object has no node if only nested names lead into it.
   for (uint32_t slot = 0; node != nullptr && slot < node->by_slot.size(); ++slot)

@@ -105,6 +105,7 @@ Target paths() {
            {"", "user_id\na_b_c\nold=new", R"({"userId":1,"a":{"b":{"c":2},"d":3},"NEW":4})",
             R"({"a":null,"old":1,"Other":2})"},
            {"s", "$[\"a b\"].c[*][*]\n$['d'][ 0 ]", R"({"a b":"{\"c\":[[1],[2,3]]}","d":"[1]"})"},
+           {"s", "$.a.c", R"({"a":"{\"c\":1}"})"},
            {"po", "$[1]\n@key.\"k\".j\n@headers.a.b\n@offset", R"({"x":1,"k":{"j":2}})"}},
           concat(json_words, R"($. [*] [0] [" "] .a a_b A_B @key @source @headers @rest 4294967295)")};
 }
