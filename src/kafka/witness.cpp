@@ -66,7 +66,8 @@ Testimony call_witnesses(Client& client, const std::map<std::string, Witness>& w
 }
 
 Properties witness_tuning() {
-  return {{"fetch.max.bytes", "1000"}, {"queued.min.messages", "1"}, {"fetch.wait.max.ms", "10"}};
+  // librdkafka's own markers count as messages, and with a full queue the first fetch would wait a second.
+  return {{"fetch.max.bytes", "1000"}, {"queued.min.messages", "4"}, {"fetch.wait.max.ms", "10"}};
 }
 
 }  // namespace kafka_stream::kafka

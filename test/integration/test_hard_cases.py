@@ -8,19 +8,20 @@ from harness import eventually, raises, records
 
 @pytest.mark.parametrize("on_data_loss", ["stop", "skip"])
 def test_topic_recreated_between_two_fetches_is_not_read_across(db, new_stream, on_data_loss):
-    # With the shortest queue and the table locked, the consumer stops fetching, and so is told of nothing.
-    stream = new_stream(options={"batch_rows": 1, "on_data_loss": on_data_loss, "kafka": {"queued.min.messages": 1}})
+    # With a short queue and the table locked, the consumer stops fetching, and so is told of nothing.
+    stream = new_stream(options={"batch_rows": 1, "on_data_loss": on_data_loss, "kafka": {"queued.min.messages": 3}})
     stream.load(records([0]))
     holder = db.session()
     with holder.transaction():
         holder.execute("LOCK items")
-        stream.topic.produce(records(range(1, 5)))
+        stream.topic.produce(records(range(1, 8)))
         stream.reaches("retrying")
         paused_at = time.monotonic()
         stream.topic.delete()
         stream.topic.create(1)
         stream.topic.produce(records(range(100, 120)))
-        eventually(lambda: time.monotonic() > paused_at + 1.5)
+        # A pause counts if it is four times as long as the last check, which a busy machine slows.
+        eventually(lambda: time.monotonic() > paused_at + 5)
     if on_data_loss == "stop":
         assert "was replaced" in stream.reaches("failed").last_error
         assert max(stream.ids()) < 100
