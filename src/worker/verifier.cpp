@@ -48,13 +48,17 @@ void Verifier::ask(const kafka::Checkpoints& checkpoints) {
   std::erase_if(earlier, [&](const auto& entry) {
     return latest.contains(entry.first) && latest.at(entry.first) == entry.second;
   });
-  request_.emplace(source_.connect(kafka::witness_tuning()), [latest, earlier](kafka::Client& client) {
+  const auto second_client = kept_client_ ? kept_client_ : source_.connect(kafka::witness_tuning());
+  // Cyrus SASL leaks at each login with Kerberos, and librdkafka at each with a token.
+  if (second_client->login()) kept_client_ = second_client;
+  request_.emplace(second_client, [latest, earlier](kafka::Client& client) {
     const kafka::Testimony testimony = call_witnesses(client, latest);
     return testimony.losses.empty() && !testimony.leaderless ? call_witnesses(client, earlier) : testimony;
   });
 }
 
 std::vector<kafka::DataLoss> Verifier::step(const kafka::Checkpoints& checkpoints) {
+  if (kept_client_) kept_client_->serve_events();
   witnesses_.merge(kafka::witnesses_of(checkpoints));
   if (!request_ && (has_unchecked_pause_ || (Clock::now() >= due_ && checkpoints != verified_to_)))
     ask(checkpoints);

@@ -42,6 +42,7 @@ class Verifier {
   Clock::duration last_wait_{};
   bool has_unchecked_pause_ = false;
   bool is_checking_pause_ = false;
+  std::shared_ptr<kafka::Client> kept_client_;
   std::optional<kafka::Request<kafka::Testimony>> request_;
 };
 

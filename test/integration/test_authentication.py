@@ -3,10 +3,12 @@
 import base64
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 from pathlib import Path
 
 import psycopg
@@ -236,6 +238,31 @@ def test_kerberos_by_path_renews_its_ticket(profiles, secured, db):
     later = Stream(db, "later", stream.topic)
     later.call("create", topic=stream.topic.name, target="later", profile=stream.name)
     eventually(later.ids, [0, 1, 2])
+
+
+def test_checking_the_topic_does_not_log_in_each_time(profiles, secured):
+    stream = profiles.loads("kerberos", kerberos_by_content(secured, "frugal"))
+    [pid] = stream.pids()
+
+    def sockets():
+        listing = subprocess.run(
+            ["find", f"/proc/{pid}/fd", "-lname", "socket:*", "-printf", "%l "], capture_output=True, check=False
+        )
+        return set(listing.stdout.split())
+
+    def load_after_a_pause(number):
+        os.kill(pid, signal.SIGSTOP)
+        resume_at = time.monotonic() + 2
+        eventually(lambda: time.monotonic() > resume_at)
+        os.kill(pid, signal.SIGCONT)
+        stream.load(records([number]))
+
+    alone = sockets()
+    load_after_a_pause(3)
+    checking = sockets() - alone
+    load_after_a_pause(4)
+    assert checking & sockets()
+    assert stream.ids() == list(range(5))
 
 
 def test_two_principals_keep_their_own_rights(profiles, secured):
